@@ -1,0 +1,43 @@
+#include "core/base/alloc.h"
+
+#include <stdio.h>
+#include <string.h>
+
+static void *checked(void *memory)
+{
+    if (!memory) {
+        fputs("pipetop: out of memory\n", stderr);
+        abort();
+    }
+    return memory;
+}
+
+void *xcalloc(size_t count, size_t size)
+{
+    return checked(calloc(MAX(count, 1), size));
+}
+
+void *xrealloc(void *old, size_t count, size_t size)
+{
+    return checked(reallocarray(old, MAX(count, 1), size));
+}
+
+char *xstrdup(const char *text)
+{
+    return checked(strdup(text));
+}
+
+void *xmemdup(const void *items, size_t count, size_t size)
+{
+    void *copy = xcalloc(count, size);
+
+    return count ? memcpy(copy, items, count * size) : copy;
+}
+
+void *array_grow(void *items, size_t count, size_t size)
+{
+    if ((count & (count - 1)) == 0)
+        items = xrealloc(items, count * 2, size);
+    memset((char *)items + count * size, 0, size);
+    return items;
+}

@@ -1,0 +1,22 @@
+/* Allocation that cannot fail (it aborts), and growable arrays. Never for code in probes/. */
+#pragma once
+
+#include <stddef.h>
+#include <stdlib.h>
+
+#define ARRAY_LEN(array) (sizeof(array) / sizeof((array)[0]))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define CLAMP(x, low, high) MIN(MAX(x, low), high)
+
+void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
+void *xrealloc(void *old, size_t count, size_t size) __attribute__((returns_nonnull));
+char *xstrdup(const char *text) __attribute__((returns_nonnull));
+void *xmemdup(const void *items, size_t count, size_t size) __attribute__((returns_nonnull));
+
+/* Makes room for one more item after `count`, and zeroes it. Capacity is implied by the count. */
+void *array_grow(void *items, size_t count, size_t size) __attribute__((returns_nonnull));
+
+/* Appends a zeroed item and yields its address. `items` must only ever grow through this. */
+#define ARRAY_PUSH(items, count) \
+    ((items) = array_grow((items), (count), sizeof(*(items))), &(items)[(count)++])

@@ -1,0 +1,149 @@
+/*
+ * Spans in; paths, histograms and stalls out. This is the side that plugins call; snapshot.h is
+ * the side that views read. docs/figures.md defines the terms.
+ *
+ * Every call accepts a NULL stage and a stale or zeroed span_ref, and then does nothing, so a
+ * plugin need not check for limits or for spans that were forgotten. Times may be older than the
+ * engine's present, as when a plugin replays events that it held back.
+ */
+#pragma once
+
+#include "core/model/model.h"
+
+enum {
+    ENGINE_STAGES_MAX = 4096,
+    ENGINE_PATHS_MAX = 1024,
+    ENGINE_SPANS_MAX = 262144,
+    ENGINE_INPUTS_MAX = 524288,
+    ENGINE_PATH_LENGTH_MAX = 256,
+    ENGINE_SKIP_LAST_MAX = 10000,
+};
+
+struct engine;
+struct stage;
+
+/* Names a span without keeping it. Safe to store for any length of time. */
+struct span_ref {
+    struct span *span;
+    uint64_t serial;
+};
+
+enum join { JOIN_EXACT, JOIN_INFERRED };
+
+enum stage_flag {
+    STAGE_POINT = 1 << 0,     /* a lone tracepoint: the time before it is "between", not "wait" */
+    STAGE_QUEUE = 1 << 1,     /* only holds frames, so its spans have a wait and no length */
+    STAGE_PACED = 1 << 2,     /* its wait is for a clock */
+    STAGE_NO_STALL = 1 << 3,  /* irregular by nature, or no part of the pipeline */
+    STAGE_SOURCE = 1 << 4,    /* set by the engine: it starts frames */
+    STAGE_ENDS_ONLY = 1 << 5, /* its routes give a latency, but not where the time goes */
+};
+
+struct stage_spec {
+    const char *name;        /* any bytes; the engine interns it */
+    struct process *process; /* NULL if the source has none, as in a log */
+    const char *plugin;      /* static text */
+    const char *rule;        /* how its inputs are found, such as "frame id"; interned */
+    unsigned flags;
+};
+
+struct engine *engine_new(struct model *model);
+void engine_free(struct engine *engine);
+
+/* Stages */
+
+/*
+ * The stage with that name in that process, made on first use. Keep the result: this is not for
+ * each event. A stage whose process has ended passes to the next process that uses the name.
+ */
+struct stage *engine_stage(struct engine *engine, const struct stage_spec *spec);
+
+/* Each span of `stage` will consume the span with its own frame id in the stage so named. */
+void engine_stage_upstream(struct engine *engine, struct stage *stage, const char *name);
+
+void engine_stage_rename(struct engine *engine, struct stage *stage, const char *name);
+void engine_stage_rule(struct engine *engine, struct stage *stage, const char *rule);
+void engine_stage_add_flags(struct stage *stage, unsigned flags);
+const char *engine_stage_name(const struct stage *stage);
+
+/* On screen, paths that differ only in stages of one group fold into a row. */
+void engine_stage_group(struct engine *engine, struct stage *stage, const char *group);
+
+/* Marks the paths through `stage` as incomplete or not followed, and says why. NULL unmarks. */
+void engine_stage_caveat(struct engine *engine, struct stage *stage, const char *why);
+
+/* The stage with the newest span still open on that thread, or NULL. */
+struct stage *engine_stage_on_thread(const struct engine *engine, const struct process *process,
+                                     int32_t tid);
+
+/* Spans. One with no upstream stage, no input and no link starts a frame. */
+
+struct span_ref engine_begin(struct engine *engine, struct stage *stage, uint64_t frame,
+                             int64_t time_ns, int32_t tid);
+
+/* The newest span with that frame id that is kept, or that is still open. */
+struct span_ref engine_find(const struct stage *stage, uint64_t frame);
+struct span_ref engine_find_open(const struct stage *stage, uint64_t frame);
+bool engine_is_kept(struct span_ref span);
+
+/*
+ * A span's inputs are fixed when it ends, or when a span that consumes it does. Until then:
+ * engine_input() names one by stage and frame id, in place of the default for that upstream;
+ * engine_link() names one outright, with the time of its publish or push, or TIME_UNKNOWN.
+ * If every input named is missing (a zeroed `producer` says so), the span is unmatched.
+ */
+void engine_input(struct engine *engine, struct span_ref span, const char *upstream,
+                  uint64_t frame);
+void engine_link(struct engine *engine, struct span_ref span, struct span_ref producer,
+                 int64_t handoff_ns, enum join join);
+
+void engine_end(struct engine *engine, struct span_ref span, int64_t time_ns);
+
+/* Ends the span and its frame: it counts as dropped, and gives no sample. */
+void engine_drop(struct engine *engine, struct span_ref span, int64_t time_ns);
+
+/* Counts frames that the stage dropped without a span. */
+void engine_count_drops(struct engine *engine, struct stage *stage, uint64_t count,
+                        int64_t time_ns);
+
+/* Closes an open span whose end will never be seen. It counts as nothing. */
+void engine_abandon(struct engine *engine, struct span_ref span);
+
+/* Finished routes, taken as given: stages may repeat, and no span is kept. */
+
+struct hop {
+    struct stage *stage;
+    int64_t begin_ns, end_ns; /* the end is the hand-off to the next hop */
+};
+
+/*
+ * One sample of the path that `hops` spell; a negative latency counts as unmatched instead. Stage
+ * figures are left to engine_observe(), since routes share hops.
+ */
+void engine_route(struct engine *engine, const struct hop *hops, size_t count, uint64_t frame);
+
+/* One run of a stage. `wait_ns` may be TIME_UNKNOWN. */
+void engine_observe(struct engine *engine, struct stage *stage, int64_t begin_ns, int64_t end_ns,
+                    int64_t wait_ns);
+
+/* For the feed and the event loop */
+
+/* Looks for stalls as of the model's `now_ns`. */
+void engine_tick(struct engine *engine);
+void engine_detect_stalls(struct engine *engine, bool on);
+
+/* Forgets every span, and takes none that begins before `until_ns`. Figures stay. */
+void engine_forget(struct engine *engine, int64_t until_ns);
+
+/* Adds the stages that the process owns, and the frames open in them, to the alert. */
+void engine_describe(const struct engine *engine, const struct process *process,
+                     struct alert *alert);
+
+/* All of the process's events have been read. */
+void engine_process_ended(struct engine *engine, const struct process *process);
+
+/* Clears the figures. Spans in flight stay. */
+void engine_reset(struct engine *engine);
+
+/* Starts WINDOW_INTERVAL afresh. */
+void engine_start_interval(struct engine *engine);

@@ -1,0 +1,77 @@
+/* Things that the user should know of: deaths, stalls, losses, limits. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "core/base/error.h"
+
+enum { ALERTS_MAX = 1024 };
+
+enum alert_kind {
+    ALERT_CRASH,
+    ALERT_EXIT,
+    ALERT_STALL,
+    ALERT_LOSS,
+    ALERT_BUDGET,
+    ALERT_DAMAGE,
+    ALERT_LIMIT,
+    ALERT_DEVICE,
+    ALERT_TRACING,
+    ALERT_KIND_COUNT,
+};
+
+/* Owned lines of safe text. Zeroed, it is empty. */
+struct lines {
+    char **items;
+    size_t count;
+};
+
+struct held_frame {
+    char *stage;
+    uint64_t frame;
+};
+
+struct alert {
+    uint64_t id;       /* from 1, never reused */
+    uint64_t revision; /* rises whenever the alert changes; see alerts_touch() */
+    enum alert_kind kind;
+    int64_t time_ns; /* trace time */
+    char message[1024];
+    int32_t pid, tid; /* as events give them; 0 if it concerns no process or thread */
+    uint64_t pid_ns;
+    bool cleared; /* the condition has passed */
+
+    struct held_frame *in_flight;
+    size_t in_flight_count;
+    struct lines stages;      /* that the process owned */
+    struct lines open_calls;  /* bare names */
+    struct lines open_detail; /* the same calls, each with its arguments */
+    struct lines last_events;
+};
+
+/* Zeroed, it is empty. Past ALERTS_MAX the oldest goes, crashes last. */
+struct alerts {
+    struct alert **items; /* oldest first */
+    size_t count;
+    uint64_t raised, revision;
+};
+
+void lines_add(struct lines *lines, const char *format, ...) PRINTF_LIKE(2, 3);
+void lines_free(struct lines *lines);
+
+const char *alert_kind_name(enum alert_kind kind);
+void alert_add_frame(struct alert *alert, const char *stage, uint64_t frame);
+
+/* The result is valid until the next alert is raised: keep its id to come back to it. */
+struct alert *alerts_raise(struct alerts *alerts, enum alert_kind kind, int64_t time_ns,
+                           const char *format, ...) PRINTF_LIKE(4, 5);
+
+/* NULL if it has gone. */
+struct alert *alerts_find(const struct alerts *alerts, uint64_t id);
+
+/* Call after changing an alert, so that the screen and a recording follow. */
+void alerts_touch(struct alerts *alerts, struct alert *alert);
+
+void alerts_free(struct alerts *alerts);

@@ -1,0 +1,35 @@
+/* What the command line asked for. Strings point into argv. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+enum mode { MODE_LIVE, MODE_REPLAY, MODE_RELAY, MODE_FOLLOW };
+enum report_kind { REPORT_NONE, REPORT_TEXT, REPORT_HOLOSCAN };
+enum choice { CHOICE_DEFAULT, CHOICE_YES, CHOICE_NO };
+
+struct config {
+    enum mode mode;       /* MODE_FOLLOW is --replay LOG with --follow */
+    char *const *command; /* NULL-terminated; NULL without `-- COMMAND` */
+    bool demo;            /* `command` is the built-in pipeline */
+    bool screen;
+    const char *session, *replay, *relay;
+
+    enum report_kind report;
+    const char *json;                 /* "-" is stdout, and COMMAND's output then goes to stderr */
+    int64_t duration_ns, interval_ns; /* 0 if not given */
+    uint32_t skip_first, skip_last;
+
+    const char *record;
+    uint64_t record_max;  /* bytes; 0 for no limit */
+    uint64_t buffer_size; /* LTTng's buffer for each CPU, in bytes; 0 for the default */
+
+    const char *sysroot; /* NULL for the real root */
+    const char *plugin, *rules, *write_rules;
+    const char **events; /* --events patterns */
+    size_t event_count;
+    int32_t *pids;
+    size_t pid_count;
+    enum choice backtrace;
+};

@@ -1,0 +1,94 @@
+#include "core/model/model.h"
+
+#include <string.h>
+
+#include "core/base/alloc.h"
+#include "core/base/text.h"
+
+void model_init(struct model *model, const struct config *config)
+{
+    *model = (struct model){
+        .config = config,
+        .start_ns = TIME_UNKNOWN,
+        .now_ns = TIME_UNKNOWN,
+        .playback = {.speed = 1, .end_ns = TIME_UNKNOWN},
+    };
+}
+
+void model_free(struct model *model)
+{
+    for (size_t i = 0; i < model->class_count; i++)
+        free(model->classes[i]);
+    free(model->classes);
+    free(model->notes);
+    event_log_free(&model->event_log);
+    alerts_free(&model->alerts);
+    devices_free(&model->devices);
+    calls_free(&model->calls);
+    sessions_free(&model->sessions);
+    output_free(&model->output);
+    processes_free(&model->processes);
+    names_free(&model->names);
+}
+
+static struct note *find_note(const struct model *model, const char *key)
+{
+    char stored[sizeof(model->notes->key)];
+
+    text_copy(stored, sizeof(stored), key);
+    for (size_t i = 0; i < model->note_count; i++)
+        if (strcmp(model->notes[i].key, stored) == 0)
+            return &model->notes[i];
+    return NULL;
+}
+
+void model_note(struct model *model, enum note_kind kind, const char *key, const char *format, ...)
+{
+    struct note *note = find_note(model, key);
+    char text[sizeof(note->text)];
+    va_list args;
+
+    if (!note && model->note_count == NOTES_MAX)
+        return;
+    if (!note) {
+        note = ARRAY_PUSH(model->notes, model->note_count);
+        text_copy(note->key, sizeof(note->key), key);
+    }
+    va_start(args, format);
+    text_vformat(text, sizeof(text), format, args);
+    va_end(args);
+    model->revision += strcmp(note->text, text) != 0;
+    note->kind = kind;
+    memcpy(note->text, text, strlen(text) + 1);
+}
+
+void model_drop_note(struct model *model, const char *key)
+{
+    struct note *note = find_note(model, key);
+
+    if (!note)
+        return;
+    model->note_count--;
+    memmove(note, note + 1, (size_t)(model->notes + model->note_count - note) * sizeof(*note));
+    model->revision++;
+}
+
+void model_notice(struct model *model, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    text_vformat(model->notice, sizeof(model->notice), format, args);
+    va_end(args);
+    model->notice_serial++;
+    model->revision++;
+}
+
+int64_t model_elapsed(const struct model *model, int64_t time_ns)
+{
+    int64_t elapsed = 0;
+
+    if (model->start_ns == TIME_UNKNOWN || time_ns < model->start_ns)
+        return 0;
+    return __builtin_sub_overflow(time_ns, model->start_ns, &elapsed) ? INT64_MAX : elapsed;
+}

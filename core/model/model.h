@@ -1,0 +1,85 @@
+/* Everything but the engine's figures that consumers and plugins write, and views read. */
+#pragma once
+
+#include "core/base/names.h"
+#include "core/base/units.h"
+#include "core/model/alert.h"
+#include "core/model/call.h"
+#include "core/model/config.h"
+#include "core/model/device.h"
+#include "core/model/event_log.h"
+#include "core/model/output.h"
+#include "core/model/session.h"
+
+enum { NOTES_MAX = 64 };
+
+enum note_kind {
+    NOTE_FACT, /* qualifies the figures, or says why there are none: on screen and in reports */
+    NOTE_HINT, /* something to try: shown only while there are no paths */
+};
+
+/* A standing remark, with its remedy. */
+struct note {
+    enum note_kind kind;
+    char key[64];
+    char text[1024]; /* may hold newlines */
+};
+
+enum command_state { COMMAND_NONE, COMMAND_WAITING, COMMAND_RUNNING, COMMAND_ENDED };
+
+/* Where a replay stands. */
+struct playback {
+    struct metric progress; /* 0 to 1, set by the source while it reads */
+    bool reading;           /* working towards the end, or towards a seek */
+    bool playing;
+    double speed;
+    int64_t end_ns; /* of the whole run, once it has been read; else TIME_UNKNOWN */
+};
+
+/* Times are the trace's. Live, that is the wall clock's, and `now_ns` lags it a little. */
+struct model {
+    const struct config *config;
+    char source_name[256];
+    char daemon[64];          /* which session daemon is in use, live */
+    char recording[256];      /* the folder being recorded to; empty if none */
+    int64_t start_ns, now_ns; /* TIME_UNKNOWN until there is one */
+    struct playback playback;
+
+    enum command_state command_state;
+    int32_t command_pid;
+    char command_end[64]; /* "exit status 0", "SIGSEGV" */
+
+    uint64_t events_read, events_lost;
+    double event_rate;
+    struct event_class **classes;
+    size_t class_count;
+    struct event_log event_log;
+
+    struct names names;
+    struct processes processes;
+    struct alerts alerts;
+    struct devices devices;
+    struct calls calls;
+    struct sessions sessions;
+    struct output output;
+    struct note *notes;
+    size_t note_count;
+
+    char notice[256]; /* the answer to the last request, shown for a moment */
+    uint64_t notice_serial;
+    uint64_t revision;  /* add 1 after changing anything above but alerts: the screen follows it */
+    const char *viewed; /* the name of the view on screen, or NULL, for work that only it needs */
+};
+
+void model_init(struct model *model, const struct config *config);
+void model_free(struct model *model);
+
+/* Adds the note with that key, or rewrites it. New keys past NOTES_MAX are ignored. */
+void model_note(struct model *model, enum note_kind kind, const char *key, const char *format, ...)
+    PRINTF_LIKE(4, 5);
+void model_drop_note(struct model *model, const char *key);
+
+void model_notice(struct model *model, const char *format, ...) PRINTF_LIKE(2, 3);
+
+/* Time since the start, never negative; 0 while there is no start. */
+int64_t model_elapsed(const struct model *model, int64_t time_ns);

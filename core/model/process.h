@@ -1,0 +1,38 @@
+/* The programs seen in a trace, or launched. A record lives as long as the model. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "core/base/map.h"
+
+enum { PROCESSES_MAX = 65536 };
+
+struct process {
+    uint32_t index;   /* in struct processes; a compact key */
+    int32_t pid;      /* as its events give it, so inside its container; 0 if they do not */
+    uint64_t pid_ns;  /* inode of its pid namespace; 0 if unknown */
+    int32_t host_pid; /* in our /proc; 0 for a replay, another machine, or if not found */
+    char name[64];    /* safe text; empty if unknown */
+    bool foreign;     /* left out by `-- COMMAND` or --pid: its events are ignored */
+    bool launched;    /* COMMAND itself */
+    bool active;      /* a pipeline plugin has taken one of its events */
+    bool ended;
+    int64_t ended_ns;
+};
+
+/* Zeroed, it is empty. */
+struct processes {
+    struct process **items; /* in the order first seen */
+    size_t count;
+    struct map newest; /* by (pid_ns, pid) */
+};
+
+/* The newest process with that identity, or NULL. */
+struct process *processes_find(const struct processes *all, uint64_t pid_ns, int32_t pid);
+
+/* A new record, which hides any older one with that identity. NULL past PROCESSES_MAX. */
+struct process *processes_add(struct processes *all, uint64_t pid_ns, int32_t pid);
+
+void processes_free(struct processes *all);
