@@ -1,0 +1,53 @@
+/* The one way in for events and log lines, live or replayed: counts them, and calls the plugins. */
+#pragma once
+
+#include "plugins/pipelines/pipeline.h"
+
+struct feed;
+
+/* Fills in a process on first sight: `foreign`, `host_pid`, `name`. */
+typedef void feed_classify_fn(void *context, struct process *process);
+
+/* Creates the plugins. NULL sets `err`. */
+struct feed *feed_new(struct model *model, struct engine *engine, struct error *err);
+void feed_free(struct feed *feed);
+
+void feed_set_classifier(struct feed *feed, feed_classify_fn *classify, void *context);
+
+/*
+ * The class with that name and those fields, made on first use. The names may be any bytes, and
+ * are copied. NULL past a limit, which raises an alert: skip its events.
+ */
+struct event_class *feed_class(struct feed *feed, const char *name, bool kernel,
+                               const struct field *fields, size_t field_count);
+
+/* The process that had that identity at that time. Fast enough for each event; never NULL. */
+struct process *feed_process(struct feed *feed, uint64_t pid_ns, int32_t pid, int64_t time_ns);
+
+/* Events come in time order; time never runs backwards in the model if they do not. */
+void feed_event(struct feed *feed, const struct event *event);
+
+/* Gives an old start-up event to its plugin, for the names in it. Not counted; time stands. */
+void feed_prime(struct feed *feed, const struct event *event);
+
+/* Time has passed with no events. */
+void feed_advance(struct feed *feed, int64_t time_ns);
+
+/*
+ * `lost` events are missing between now and `until_ns`; 0 if they are counted elsewhere or their
+ * number is unknown, as when tracing restarts. Nothing is measured across that stretch.
+ */
+void feed_gap(struct feed *feed, uint64_t lost, int64_t until_ns);
+
+/* One line of a text log, for that plugin. Returns the trace time reached, or TIME_UNKNOWN. */
+int64_t feed_line(struct feed *feed, const struct pipeline_ops *ops, const char *line,
+                  uint64_t number);
+
+/* Adds the process's stages, frames and calls in flight, and its last events, to the alert. */
+void feed_describe(struct feed *feed, const struct process *process, struct alert *alert);
+
+/* Call once its events are all in, after feed_describe(), with `ended` and `ended_ns` set. */
+void feed_process_ended(struct feed *feed, const struct process *process);
+
+/* No more input will come. False sets `err`. */
+bool feed_finish(struct feed *feed, struct error *err);

@@ -1,0 +1,83 @@
+/* What a framework's plugin provides. To add one, write its file and list it in table.c. */
+#pragma once
+
+#include "core/engine/engine.h"
+
+/* Settings for a launched command, or for --env. */
+struct environment {
+    const char *probe_dir; /* where pipetop's probes are installed */
+    bool for_service;      /* --env: no private or temporary paths, and no values of this shell */
+    struct lines notes;    /* why a probe is left out, with the remedy */
+    char **settings;       /* "NAME=value", owned */
+    size_t count;
+};
+
+/* Adds or replaces a setting. */
+void environment_set(struct environment *env, const char *name, const char *value);
+
+/* Sets `name` to the user's own value, then `separator`, then `value`. */
+void environment_append(struct environment *env, const char *name, const char *value,
+                        char separator);
+
+void environment_free(struct environment *env);
+
+/* All functions but create and destroy may be NULL. */
+struct pipeline_ops {
+    const char *name;
+
+    /* LTTng event patterns to enable, and the payload fields it reads; NULL-terminated. */
+    const char *const *events;
+    const char *const *fields; /* NULL for all */
+
+    /* NULL sets `err`. Options are in model->config. */
+    void *(*create)(struct model *model, struct engine *engine, struct error *err);
+    void (*destroy)(void *self);
+
+    /*
+     * Called once for each class, in table order, until a plugin claims it by returning a binding,
+     * which stays that plugin's to free. Look fields up here. Kernel events are never offered.
+     */
+    void *(*bind)(void *self, const struct event_class *class);
+
+    /* In time order. Must not allocate, or look a field up by name, in the steady state. */
+    void (*event)(void *self, void *binding, const struct event *event);
+
+    /* At most ten times in a second of trace time, which is the model's `now_ns`. */
+    void (*tick)(void *self);
+
+    /* Events were lost, and the engine has forgotten its spans: drop all that is in flight. */
+    void (*forget)(void *self);
+
+    /* The process died or stalled: pass on what is held back, and add its open calls. */
+    void (*describe)(void *self, const struct process *process, struct alert *alert);
+
+    /* Its last event has been read: let go of its state, and of its stages. */
+    void (*process_ended)(void *self, const struct process *process);
+
+    /* No more input will come. False sets `err`, and pipetop ends with status 1. */
+    bool (*finish)(void *self, struct error *err);
+
+    /* What switches its probe on in a program. */
+    void (*environment)(struct environment *env);
+
+    /*
+     * For plugins that read a text log. `recognise` says whether a line is of its format. `line`
+     * takes each line in turn, without its ending or a BOM, and returns the trace time reached, or
+     * TIME_UNKNOWN.
+     */
+    bool (*recognise)(const char *line);
+    int64_t (*line)(void *self, const char *line, uint64_t number);
+};
+
+/* NULL-terminated. The catch-all for unknown providers is last. */
+const struct pipeline_ops *const *pipeline_table(void);
+
+/* NULL if there is none of that name. */
+const struct pipeline_ops *pipeline_find(const char *name);
+
+/* The first plugin with an event pattern for that name, among those that `only` (or NULL) allows.
+ */
+const struct pipeline_ops *pipeline_for_event(const char *event, const char *only);
+
+/* Gathers the settings of every plugin, or of the one named by `only`. */
+void pipeline_environment(struct environment *env, const char *only);

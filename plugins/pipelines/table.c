@@ -1,0 +1,58 @@
+#include <fnmatch.h>
+#include <string.h>
+
+#include "core/base/alloc.h"
+#include "plugins/pipelines/pipeline.h"
+
+extern const struct pipeline_ops native_pipeline __attribute__((weak));
+extern const struct pipeline_ops ros2_pipeline __attribute__((weak));
+extern const struct pipeline_ops gstreamer_pipeline __attribute__((weak));
+extern const struct pipeline_ops gst_latency_pipeline __attribute__((weak));
+extern const struct pipeline_ops holoscan_pipeline __attribute__((weak));
+extern const struct pipeline_ops opencl_pipeline __attribute__((weak));
+extern const struct pipeline_ops nvtx_pipeline __attribute__((weak));
+extern const struct pipeline_ops generic_pipeline __attribute__((weak));
+
+const struct pipeline_ops *const *pipeline_table(void)
+{
+    const struct pipeline_ops *all[] = {
+        &native_pipeline,   &ros2_pipeline,   &gstreamer_pipeline, &gst_latency_pipeline,
+        &holoscan_pipeline, &opencl_pipeline, &nvtx_pipeline,      &generic_pipeline,
+    };
+    static const struct pipeline_ops *table[ARRAY_LEN(all) + 1];
+    size_t count = 0;
+
+    for (size_t i = 0; i < ARRAY_LEN(all); i++)
+        if (all[i])
+            table[count++] = all[i];
+    return table;
+}
+
+static bool is_allowed(const struct pipeline_ops *ops, const char *only)
+{
+    return !only || strcmp(ops->name, only) == 0;
+}
+
+const struct pipeline_ops *pipeline_find(const char *name)
+{
+    for (const struct pipeline_ops *const *ops = pipeline_table(); *ops; ops++)
+        if (is_allowed(*ops, name))
+            return *ops;
+    return NULL;
+}
+
+const struct pipeline_ops *pipeline_for_event(const char *event, const char *only)
+{
+    for (const struct pipeline_ops *const *ops = pipeline_table(); *ops; ops++)
+        for (const char *const *pattern = (*ops)->events; pattern && *pattern; pattern++)
+            if (is_allowed(*ops, only) && fnmatch(*pattern, event, 0) == 0)
+                return *ops;
+    return NULL;
+}
+
+void pipeline_environment(struct environment *env, const char *only)
+{
+    for (const struct pipeline_ops *const *ops = pipeline_table(); *ops; ops++)
+        if ((*ops)->environment && is_allowed(*ops, only))
+            (*ops)->environment(env);
+}

@@ -1,0 +1,46 @@
+import os
+import signal
+
+import pytest
+
+import harness
+
+
+def pytest_configure(config):
+    if not os.environ.get("PIPETOP_ISOLATED"):
+        raise pytest.UsageError("run the tests with `make test`, or under tests/isolate")
+
+
+@pytest.fixture
+def data():
+    """The folder of real public traces."""
+    if not harness.DATA.is_dir():
+        pytest.skip("the public traces are not in ../shared/data")
+    return harness.DATA
+
+
+@pytest.fixture(autouse=True)
+def clean_slate(tmp_path, tmp_path_factory, monkeypatch):
+    """Runs each test in a folder of its own, fails it on a sanitizer report from any of pipetop's
+    processes, and ends the daemons and programs that it started."""
+    logs = tmp_path_factory.mktemp("sanitizer")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.getbasetemp() / "cache"))
+    monkeypatch.setenv("LTTNG_UST_REGISTER_TIMEOUT", "20000")
+    if harness.SANITIZED:
+        suppressions = harness.ROOT / "tests/leaks.supp"
+        monkeypatch.setenv("ASAN_OPTIONS", f"log_path={logs}/report")
+        monkeypatch.setenv("UBSAN_OPTIONS", f"log_path={logs}/report:print_stacktrace=1")
+        monkeypatch.setenv("LSAN_OPTIONS", f"suppressions={suppressions}:print_suppressions=0")
+    before = harness.own_processes()
+
+    def started():
+        return harness.own_processes().keys() - before.keys()
+
+    def end_all():
+        return not [harness.kill(pid, signal.SIGKILL) for pid in started()]
+
+    yield
+    harness.wait_for(end_all, "the test's processes to end")
+    reports = "".join(path.read_text(errors="replace") for path in logs.iterdir())
+    assert "ERROR" not in reports and "runtime error" not in reports, reports
