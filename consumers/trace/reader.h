@@ -1,0 +1,75 @@
+/*
+ * The main process's side of decoding, live or replayed. A reader starts decoder processes, merges
+ * what they send by time, and gives it to the run's feed: events, inactivity and discarded counts.
+ */
+#pragma once
+
+#include <jansson.h>
+
+#include "consumers/consumer.h"
+
+struct reader;
+
+enum reader_state {
+    READER_STARTING,
+    READER_ATTACHED, /* live: the viewer is attached, so the session may start */
+    READER_ENDED,    /* all was read; live, the relay daemon closed the session's streams */
+    READER_FAILED,   /* what came before the failure was read; `cause` says why */
+};
+
+struct reader_status {
+    enum reader_state state;
+    struct error cause;
+    uint32_t streams;       /* open now; a live session has none until a program registers */
+    uint64_t events;        /* given to the feed */
+    int64_t heard_ns;       /* clock_monotonic() of the last event, inactivity or new stream; or 0 */
+    int64_t time_ns;        /* the trace time reached, or TIME_UNKNOWN */
+    bool paused;            /* the next event is past the run's horizon; traces only */
+    struct metric progress; /* 0 to 1; traces only */
+};
+
+/*
+ * Attaches to "net://HOST:PORT/host/HOSTNAME/SESSION". The reader fails if the relay daemon cannot
+ * be reached or has no such session. It never restarts itself: close it, and open another.
+ */
+struct reader *reader_open_live(struct run *run, const char *url, struct error *err);
+
+/*
+ * Reads the newest run in or below `folder`, as far as it can be read, and sets the run's
+ * `trace_dir`. What had to be left out goes in a `damage` alert. It fails only if nothing was read.
+ */
+struct reader *reader_open_traces(struct run *run, const char *folder, struct error *err);
+
+/*
+ * Passes the user-space events in `folder` whose names match one of `patterns` (globs,
+ * NULL-terminated; NULL for all) through feed_prime(). The trace may still be being written.
+ * Raises no alert, and ignores the horizon.
+ */
+struct reader *reader_open_prime(struct run *run, const char *folder, const char *const *patterns,
+                                 struct error *err);
+
+/* As in struct consumer_ops. A reader that is not stepped holds its events back. */
+void reader_watch(const struct reader *reader, struct pollset *set);
+void reader_step(struct reader *reader, const struct pollset *set);
+
+const struct reader_status *reader_status(const struct reader *reader);
+
+/* Kills the decoders, and does not block. Accepts NULL. */
+void reader_close(struct reader *reader);
+
+/* One request for a relay daemon's live sessions, made by a decoder. */
+struct relay_query;
+
+/* `url` is "net://HOST:PORT". NULL sets `err`. */
+struct relay_query *relay_query_start(const char *url, struct error *err);
+void relay_query_watch(const struct relay_query *query, struct pollset *set);
+
+/*
+ * False until it is done, which takes at most 5 s. Then either `err` is set, or `*sessions` is an
+ * array, for the caller to release, of {"url", "host", "name", "timer_us", "streams", "clients"}.
+ */
+bool relay_query_step(struct relay_query *query, const struct pollset *set, json_t **sessions,
+                      struct error *err);
+
+/* Accepts NULL. */
+void relay_query_close(struct relay_query *query);
