@@ -1,13 +1,95 @@
-/* API calls, kernels, transfers and ranges, summed by name. */
+/* API calls, kernels, transfers and ranges, summed by name over the whole run. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
+
+#include "core/base/map.h"
+#include "core/base/units.h"
+#include "core/model/histogram.h"
+
+enum { CALLS_MAX = 4096, CALL_CREDITS_MAX = 16, CALL_LOG_MAX = 8192 };
+
+/* Kernels and transfers are timed by the device; calls and ranges by the host. */
+enum call_kind { CALL_API, CALL_KERNEL, CALL_TRANSFER, CALL_RANGE };
+
+/* The part of a call's time that was asked for inside one stage's spans. */
+struct call_credit {
+    const char *stage; /* interned */
+    uint64_t count;
+    double total_ns;
+};
+
+/* A kernel's newest launch. A size that is unknown, or left to the driver, is 0. */
+struct call_launch {
+    uint32_t dimensions; /* 0 before the first launch */
+    uint64_t global[3], local[3];
+    uint64_t group_max, group_multiple; /* of work-items: the kernel's limit and preference */
+    uint64_t local_bytes, local_bytes_max;
+};
+
+/* Lives as long as the model. */
+struct call {
+    const char *api;  /* static text: "opencl", "nvtx" */
+    const char *name; /* interned */
+    enum call_kind kind;
+
+    struct histogram duration;
+    struct histogram wait; /* from being queued to starting on the device */
+    uint64_t untimed;      /* runs with no known duration, which `duration` leaves out */
+    uint64_t errors;
+    char last_error[48];
+    uint64_t bytes; /* moved by the runs in `duration` */
+    struct call_credit *credits;
+    size_t credit_count;
+
+    const char *device; /* where it last ran, interned; or NULL */
+    struct call_launch launch;
+    char *options; /* of the last failed build, else of the newest; or NULL */
+    char *log;     /* of the last failed build: safe text with newlines; or NULL */
+};
 
 /* Zeroed, it is empty. */
 struct calls {
-    struct call **items;
+    struct call **items; /* in the order first seen */
     size_t count;
+    struct map by_name;
+    uint64_t refused; /* runs of new names, past CALLS_MAX */
 };
+
+/*
+ * The record of that name, made on first use. NULL, and counted as refused, past CALLS_MAX or for a
+ * NULL name. Every function that changes a call accepts NULL.
+ */
+struct call *calls_get(struct calls *calls, const char *api, enum call_kind kind, const char *name);
+
+/* One run. `stage` is the interned name of the stage that asked for it, or NULL. */
+void call_add(struct call *call, int64_t duration_ns, const char *stage);
+void call_add_error(struct call *call, const char *error);
+
+/* Keeps safe copies. `log` is NULL for a build that succeeded, which never hides a failed one. */
+void call_set_build(struct call *call, const char *options, const char *log);
+
+const char *call_kind_name(enum call_kind kind);
+bool call_is_on_device(const struct call *call);
+uint64_t call_count(const struct call *call); /* timed or not */
+double call_total_ns(const struct call *call);
+
+/* Bytes a second while the transfer ran. */
+struct metric call_bandwidth(const struct call *call);
+
+/* "1024x768 in groups of 16x16". Returns `out`. */
+char *call_launch_sizes(const struct call_launch *launch, char *out, size_t size);
+
+/* How the launch suits the kernel and the device, in words. Returns `out`. */
+char *call_launch_fit(const struct call_launch *launch, char *out, size_t size);
+
+/* The calls that have run, the largest total time first. The caller frees the array. */
+const struct call **calls_by_total(const struct calls *calls, size_t *count);
+
+/* The device's time on the kernels and transfers that a stage queued; unknown if it queued none. */
+struct metric calls_device_ns(const struct calls *calls, const char *stage);
 
 void calls_reset(struct calls *calls); /* clears the figures; records stay valid */
 void calls_free(struct calls *calls);

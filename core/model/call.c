@@ -1,0 +1,218 @@
+#include "core/model/call.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "core/base/alloc.h"
+#include "core/base/text.h"
+
+enum { OPTIONS_MAX = 1024 };
+
+struct call *calls_get(struct calls *calls, const char *api, enum call_kind kind, const char *name)
+{
+    uint64_t family = map_hash_text(api, strlen(api)) + kind;
+    struct call *call = map_get(&calls->by_name, (uintptr_t)name, family);
+
+    if (call)
+        return call;
+    if (!name || calls->count == CALLS_MAX) {
+        calls->refused++;
+        return NULL;
+    }
+    call = xcalloc(1, sizeof(*call));
+    *call = (struct call){.api = api, .name = name, .kind = kind};
+    *ARRAY_PUSH(calls->items, calls->count) = call;
+    map_put(&calls->by_name, (uintptr_t)name, family, call);
+    return call;
+}
+
+static struct call_credit *find_credit(const struct call *call, const char *stage)
+{
+    for (size_t i = 0; i < call->credit_count; i++)
+        if (call->credits[i].stage == stage)
+            return &call->credits[i];
+    return NULL;
+}
+
+void call_add(struct call *call, int64_t duration_ns, const char *stage)
+{
+    if (!call)
+        return;
+    if (duration_ns < 0) { /* as TIME_UNKNOWN is */
+        call->untimed++;
+        return;
+    }
+    histogram_add(&call->duration, duration_ns);
+    if (!stage)
+        return;
+
+    struct call_credit *credit = find_credit(call, stage);
+
+    if (!credit && call->credit_count == CALL_CREDITS_MAX)
+        return;
+    if (!credit)
+        credit = ARRAY_PUSH(call->credits, call->credit_count);
+    credit->stage = stage;
+    credit->count++;
+    credit->total_ns += (double)duration_ns;
+}
+
+void call_add_error(struct call *call, const char *error)
+{
+    if (!call)
+        return;
+    call->errors++;
+    text_copy(call->last_error, sizeof(call->last_error), error);
+}
+
+void call_set_build(struct call *call, const char *options, const char *log)
+{
+    char text[CALL_LOG_MAX];
+
+    if (!call || (call->log && !log))
+        return;
+    free(call->options);
+    free(call->log);
+    call->options = xstrdup(text_copy(text, OPTIONS_MAX, options));
+    call->log = log ? xstrdup(text_trim(text_format(text, sizeof(text), "%s", log))) : NULL;
+}
+
+const char *call_kind_name(enum call_kind kind)
+{
+    static const char *const names[] = {"call", "kernel", "transfer", "range"};
+
+    return names[kind];
+}
+
+bool call_is_on_device(const struct call *call)
+{
+    return call->kind == CALL_KERNEL || call->kind == CALL_TRANSFER;
+}
+
+uint64_t call_count(const struct call *call)
+{
+    return call->duration.moments.count + call->untimed;
+}
+
+double call_total_ns(const struct call *call)
+{
+    return moments_mean(&call->duration.moments) * (double)call->duration.moments.count;
+}
+
+struct metric call_bandwidth(const struct call *call)
+{
+    double total = call_total_ns(call);
+
+    if (call->bytes == 0 || total <= 0)
+        return (struct metric){0};
+    return metric_of((double)call->bytes * (double)SECOND / total);
+}
+
+static void append_sizes(char *out, size_t size, const uint64_t *sizes, uint32_t dimensions)
+{
+    for (uint32_t i = 0; i < MIN(dimensions, 3); i++)
+        text_append(out, size, "%s%" PRIu64, i ? "x" : "", sizes[i]);
+}
+
+char *call_launch_sizes(const struct call_launch *launch, char *out, size_t size)
+{
+    out[0] = '\0';
+    append_sizes(out, size, launch->global, launch->dimensions);
+    if (launch->local[0] == 0)
+        return text_append(out, size, " in groups that the driver chose");
+    text_append(out, size, " in groups of ");
+    append_sizes(out, size, launch->local, launch->dimensions);
+    return out;
+}
+
+char *call_launch_fit(const struct call_launch *launch, char *out, size_t size)
+{
+    uint64_t group = 1;
+
+    for (uint32_t i = 0; i < MIN(launch->dimensions, 3); i++)
+        group *= launch->local[i];
+    if (group == 0 || launch->group_max == 0)
+        text_copy(out, size, "group n/a");
+    else
+        text_format(out, size, "group %" PRIu64 " of %" PRIu64, group, launch->group_max);
+    if (group && launch->group_multiple)
+        text_append(out, size, ", %s multiple of %" PRIu64,
+                    group % launch->group_multiple ? "NOT a" : "a", launch->group_multiple);
+    if (launch->local_bytes_max)
+        text_append(out, size, "; local memory %s of %s",
+                    units_bytes((double)launch->local_bytes).text,
+                    units_bytes((double)launch->local_bytes_max).text);
+    return out;
+}
+
+static int compare_totals(const void *left, const void *right)
+{
+    const struct call *a = *(const struct call *const *)left;
+    const struct call *b = *(const struct call *const *)right;
+    int order = (call_total_ns(a) < call_total_ns(b)) - (call_total_ns(a) > call_total_ns(b));
+
+    if (order == 0)
+        order = strcmp(a->name, b->name);
+    return order ? order : (int)a->kind - (int)b->kind;
+}
+
+const struct call **calls_by_total(const struct calls *calls, size_t *count)
+{
+    const struct call **sorted = xcalloc(calls->count + 1, sizeof(*sorted));
+
+    *count = 0;
+    for (size_t i = 0; i < calls->count; i++)
+        if (call_count(calls->items[i]) || calls->items[i]->errors)
+            sorted[(*count)++] = calls->items[i];
+    qsort(sorted, *count, sizeof(*sorted), compare_totals);
+    return sorted;
+}
+
+struct metric calls_device_ns(const struct calls *calls, const char *stage)
+{
+    struct metric total = {0};
+
+    for (size_t i = 0; i < calls->count; i++) {
+        const struct call_credit *credit = find_credit(calls->items[i], stage);
+
+        if (credit && call_is_on_device(calls->items[i]))
+            total = metric_of(total.value + credit->total_ns);
+    }
+    return total;
+}
+
+void calls_reset(struct calls *calls)
+{
+    for (size_t i = 0; i < calls->count; i++) {
+        struct call *call = calls->items[i];
+
+        histogram_clear(&call->duration);
+        histogram_clear(&call->wait);
+        free(call->credits);
+        free(call->options);
+        free(call->log);
+        *call = (struct call){
+            .api = call->api,
+            .name = call->name,
+            .kind = call->kind,
+            .duration = call->duration,
+            .wait = call->wait,
+            .device = call->device,
+            .launch = call->launch,
+        };
+    }
+    calls->refused = 0;
+}
+
+void calls_free(struct calls *calls)
+{
+    calls_reset(calls);
+    for (size_t i = 0; i < calls->count; i++) {
+        histogram_free(&calls->items[i]->duration);
+        histogram_free(&calls->items[i]->wait);
+        free(calls->items[i]);
+    }
+    free(calls->items);
+    map_free(&calls->by_name, NULL);
+    *calls = (struct calls){0};
+}
