@@ -38,7 +38,7 @@ void alert_add_frame(struct alert *alert, const char *stage, uint64_t frame)
         (struct held_frame){xstrdup(stage), frame};
 }
 
-static void alert_free(struct alert *alert)
+void alert_clear(struct alert *alert)
 {
     for (size_t i = 0; i < alert->in_flight_count; i++)
         free(alert->in_flight[i].stage);
@@ -47,6 +47,14 @@ static void alert_free(struct alert *alert)
     lines_free(&alert->open_calls);
     lines_free(&alert->open_detail);
     lines_free(&alert->last_events);
+    lines_free(&alert->output);
+    stacks_free(&alert->stacks);
+    *alert = (struct alert){.id = alert->id, .revision = alert->revision};
+}
+
+static void alert_free(struct alert *alert)
+{
+    alert_clear(alert);
     free(alert);
 }
 

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "core/base/error.h"
+#include "core/model/stack.h"
 
 enum { ALERTS_MAX = 1024 };
 
@@ -49,6 +50,19 @@ struct alert {
     struct lines open_calls;  /* bare names */
     struct lines open_detail; /* the same calls, each with its arguments */
     struct lines last_events;
+
+    /* Of a death or a stall. Text is empty where it is unknown, or does not apply. */
+    char process[64];
+    char signal[16]; /* "SIGSEGV" */
+    bool has_exit_status, has_fault_address;
+    int32_t exit_status;
+    uint64_t fault_address;
+    bool during_exit, out_of_memory;
+    char cause_source[64]; /* what told how it ended */
+    char thread_state[64], kernel_wait[64];
+    struct stacks stacks;
+    char stack_note[256]; /* why there are no stacks, or what qualifies them */
+    struct lines output;  /* the last that a launched command printed */
 };
 
 /* Zeroed, it is empty. Past ALERTS_MAX the oldest goes, crashes last. */
@@ -63,6 +77,9 @@ void lines_free(struct lines *lines);
 
 const char *alert_kind_name(enum alert_kind kind);
 void alert_add_frame(struct alert *alert, const char *stage, uint64_t frame);
+
+/* Frees what the alert owns and empties it, but for its id and revision. */
+void alert_clear(struct alert *alert);
 
 /* The result is valid until the next alert is raised: keep its id to come back to it. */
 struct alert *alerts_raise(struct alerts *alerts, enum alert_kind kind, int64_t time_ns,
