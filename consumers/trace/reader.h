@@ -12,7 +12,7 @@ struct reader;
 
 enum reader_state {
     READER_STARTING,
-    READER_ATTACHED, /* live: the viewer is attached, so the session may start */
+    READER_ATTACHED, /* live, the session may start; of traces, the run is chosen */
     READER_ENDED,    /* all was read; live, the relay daemon closed the session's streams */
     READER_FAILED,   /* what came before the failure was read; `cause` says why */
 };
@@ -20,11 +20,11 @@ enum reader_state {
 struct reader_status {
     enum reader_state state;
     struct error cause;
-    uint32_t streams;       /* open now; a live session has none until a program registers */
-    uint64_t events;        /* given to the feed */
-    int64_t heard_ns;       /* clock_monotonic() of the last event, inactivity or new stream; or 0 */
-    int64_t time_ns;        /* the trace time reached, or TIME_UNKNOWN */
-    bool paused;            /* the next event is past the run's horizon; traces only */
+    uint32_t streams; /* open now; a live session has none until a program registers */
+    uint64_t events;  /* given to the feed */
+    int64_t heard_ns; /* clock_monotonic() of the last event, inactivity or new stream; or 0 */
+    int64_t time_ns;  /* the trace time reached, or TIME_UNKNOWN */
+    bool paused;      /* the next event is past the run's horizon; traces only */
     struct metric progress; /* 0 to 1; traces only */
 };
 
@@ -47,6 +47,14 @@ struct reader *reader_open_traces(struct run *run, const char *folder, struct er
  */
 struct reader *reader_open_prime(struct run *run, const char *folder, const char *const *patterns,
                                  struct error *err);
+
+/*
+ * Lets something else keep in time with a trace. `catch_up` is called before the first event, and
+ * returns the time before whose events it wants to be called again; `time_ns` is where the trace is
+ * about to be. To be set by the time that a reader of traces is READER_ATTACHED.
+ */
+typedef int64_t reader_catch_up_fn(void *context, int64_t time_ns);
+void reader_set_companion(struct reader *reader, reader_catch_up_fn *catch_up, void *context);
 
 /* As in struct consumer_ops. A reader that is not stepped holds its events back. */
 void reader_watch(const struct reader *reader, struct pollset *set);

@@ -1,0 +1,118 @@
+/* Reads a session from a relay daemon, and lists the daemon's sessions. */
+#include <unistd.h>
+
+#include "consumers/trace/decoder.h"
+#include "core/model/json.h"
+
+/* The protocol has no way to wait, so the viewer polls: often at first, less once it is quiet. */
+enum { POLL_US = 20000, QUIET_POLL_US = 50000, POLLS_UNTIL_QUIET = 100 };
+
+struct viewer {
+    struct encoder *encoder;
+    struct error *err;
+    int64_t time_ns;
+    bool advanced; /* by inactivity, since the last record */
+    uint32_t streams;
+};
+
+static void send_streams(struct viewer *viewer)
+{
+    encoder_record(viewer->encoder, WIRE_ALIVE, 0, 0, &viewer->streams, sizeof(viewer->streams));
+}
+
+static void take(struct viewer *viewer, const bt_message *message)
+{
+    if (encoder_time_of(message, &viewer->time_ns)) {
+        encoder_message(viewer->encoder, message, 0, viewer->time_ns);
+        viewer->advanced = false;
+        return;
+    }
+
+    bt_message_type type = bt_message_get_type(message);
+
+    if (type == BT_MESSAGE_TYPE_MESSAGE_ITERATOR_INACTIVITY) {
+        viewer->advanced = true;
+    } else if (type == BT_MESSAGE_TYPE_STREAM_BEGINNING) {
+        viewer->streams++;
+        send_streams(viewer);
+    } else if (type == BT_MESSAGE_TYPE_STREAM_END && viewer->streams) {
+        viewer->streams--;
+        send_streams(viewer);
+    }
+}
+
+static void follow(void *context, bt_self_component_sink *sink)
+{
+    struct viewer *viewer = context;
+    bt_message_iterator *iterator = graph_iterate(sink, 0);
+    unsigned idle_polls = 0;
+
+    for (bool attached = false; iterator; attached = true) {
+        bt_message_array_const messages = NULL;
+        uint64_t count = 0;
+        bt_message_iterator_next_status status =
+            bt_message_iterator_next(iterator, &messages, &count);
+
+        if (status == BT_MESSAGE_ITERATOR_NEXT_STATUS_END)
+            return;
+        if (status < 0)
+            break;
+        if (!attached)
+            send_streams(viewer);
+        if (status == BT_MESSAGE_ITERATOR_NEXT_STATUS_OK) {
+            for (uint64_t i = 0; i < count; i++) {
+                take(viewer, messages[i]);
+                bt_message_put_ref(messages[i]);
+            }
+            idle_polls = 0;
+            continue;
+        }
+        if (viewer->advanced)
+            encoder_record(viewer->encoder, WIRE_ADVANCE, 0, viewer->time_ns, NULL, 0);
+        viewer->advanced = false;
+        encoder_flush(viewer->encoder);
+        usleep(++idle_polls > POLLS_UNTIL_QUIET ? QUIET_POLL_US : POLL_US);
+    }
+    graph_take_error(viewer->err);
+}
+
+bool decode_live(struct graph *graph, struct encoder *encoder, struct error *err)
+{
+    struct viewer viewer = {.encoder = encoder, .err = err};
+    json_t *params = json_pack("{s:[O], s:s}", "inputs", json_object_get(encoder->job, "url"),
+                               "session-not-found-action", "fail");
+    const bt_component_source *source = graph_add_source(graph, "lttng-live", params, err);
+
+    json_decref(params);
+    if (!source)
+        return false;
+    graph_select(graph, bt_component_source_borrow_output_port_by_index_const(source, 0));
+    return graph_run(graph, follow, &viewer, err) && !error_is_set(err);
+}
+
+json_t *decode_sessions(const struct graph *graph, json_t *url)
+{
+    struct error err = {0};
+    json_t *params = json_pack("{s:O}", "url", url);
+    json_t *found = graph_query(graph, "lttng-live", "sessions", params, &err);
+
+    json_decref(params);
+    if (!found)
+        return json_pack("{s:s}", "error", err.text);
+
+    json_t *sessions = json_array();
+
+    for (size_t i = 0; i < json_array_size(found); i++) {
+        const json_t *one = json_array_get(found, i);
+
+        json_array_append_new(
+            sessions, json_pack("{s:s, s:s, s:s, s:I, s:I, s:I}", "url", json_get_text(one, "url"),
+                                "host", json_get_text(one, "target-hostname"), "name",
+                                json_get_text(one, "session-name"), "timer_us",
+                                (json_int_t)json_get_integer(one, "timer-us"), "streams",
+                                (json_int_t)json_get_integer(one, "stream-count"), "clients",
+                                (json_int_t)json_get_integer(one, "client-count")));
+    }
+    json_decref(found);
+    return json_pack("{s:o}", "sessions", sessions);
+}

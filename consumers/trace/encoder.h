@@ -1,0 +1,40 @@
+/* Turns babeltrace2's messages into the records of wire.h, and writes them in batches. */
+#pragma once
+
+#include <babeltrace2/babeltrace.h>
+#include <jansson.h>
+#include <stdbool.h>
+
+#include "consumers/trace/wire.h"
+#include "core/base/map.h"
+
+enum { ENCODER_BATCH = 65536 };
+
+/* Set `fd` and `job` in a zeroed one. */
+struct encoder {
+    int fd;
+    const json_t *job;
+    uint64_t skip; /* events, losses and breaks that an earlier decoder has sent */
+
+    struct map layouts; /* by event class */
+    struct map named;   /* the processes whose names were sent */
+    uint32_t class_count;
+    struct wire_event last; /* of the previous event */
+    size_t used;
+    char bytes[ENCODER_BATCH + WIRE_RECORD_MAX];
+};
+
+/* Leaves `*time_ns` alone if the message has no time. False for a message that is never sent. */
+bool encoder_time_of(const bt_message *message, int64_t *time_ns);
+
+/* An event or a loss; others are ignored. */
+void encoder_message(struct encoder *encoder, const bt_message *message, uint32_t stream,
+                     int64_t time_ns);
+
+void encoder_broken(struct encoder *encoder, uint32_t stream, int64_t time_ns);
+void encoder_failed(struct encoder *encoder, const char *cause);
+
+/* These two are safe in a signal handler. The process ends once main has gone. */
+void encoder_record(struct encoder *encoder, enum wire_kind kind, uint32_t stream, int64_t time_ns,
+                    const void *body, size_t size);
+void encoder_flush(struct encoder *encoder);

@@ -1,0 +1,467 @@
+#include "consumers/trace/reader.h"
+
+#include <inttypes.h>
+#include <sched.h>
+#include <stdio.h>
+#include <sys/stat.h>
+
+#include "consumers/trace/lane.h"
+#include "consumers/trace/path.h"
+#include "core/base/alloc.h"
+#include "core/base/text.h"
+#include "core/model/json.h"
+
+#define STEP_TIME (5 * MILLISECOND)
+#define PATIENCE (4 * SECOND)
+
+enum {
+    LANES_MAX = 4,        /* main could not keep up with more */
+    BUSY_BYTES = 1 << 20, /* less is not worth a decoder of its own */
+    RECORDS_PER_CLOCK_READ = 512,
+    DAMAGE_ALERTS_MAX = 16,
+    OTHER_RUNS_LISTED = 8,
+};
+
+enum input { INPUT_LIVE, INPUT_TRACES, INPUT_PRIME };
+
+struct reader {
+    struct run *run;
+    enum input input;
+    struct reader_status status;
+    json_t *job; /* what all lanes' jobs share */
+    struct lane lanes[LANES_MAX];
+    size_t lane_count;
+
+    struct errand surveyor;
+    json_t *plan;
+    int64_t *parts; /* of each stream */
+    size_t stream_count;
+    int64_t part;
+    int64_t paused_at_ns; /* the horizon then */
+
+    reader_catch_up_fn *catch_up;
+    void *companion;
+    int64_t companion_due_ns;
+
+    unsigned damage_count;
+    char first_damage[512];
+    uint64_t lost_packets;
+};
+
+static struct reader *reader_new(struct run *run, enum input input)
+{
+    const struct config *config = run->config;
+    struct reader *reader = xcalloc(1, sizeof(*reader));
+
+    reader->run = run;
+    reader->input = input;
+    reader->status.time_ns = TIME_UNKNOWN;
+    reader->companion_due_ns = INT64_MAX;
+    reader->job = json_pack("{s:s, s:b, s:o}", "do", input == INPUT_LIVE ? "live" : "files",
+                            "all_fields", config->screen || config->rules || config->write_rules,
+                            "plugin", json_from_text(config->plugin));
+    return reader;
+}
+
+static struct lane *add_lane(struct reader *reader)
+{
+    struct lane *lane = &reader->lanes[reader->lane_count++];
+    struct stat own;
+
+    inlet_init(&lane->inlet, reader->run->feed);
+    lane->job = json_copy(reader->job);
+    lane->inlet.prime = reader->input == INPUT_PRIME;
+    /* Live events say their namespace; a session of the user's own on this machine may not. */
+    if (lane->inlet.prime && stat("/proc/self/ns/pid", &own) == 0)
+        lane->inlet.default_pid_ns = (uint32_t)own.st_ino;
+    return lane;
+}
+
+struct reader *reader_open_live(struct run *run, const char *url, struct error *err)
+{
+    struct reader *reader = reader_new(run, INPUT_LIVE);
+    struct lane *lane = add_lane(reader);
+
+    json_object_set_new(lane->job, "url", path_to_json(url));
+    lane_start(lane);
+    if (lane->state != LANE_FAILED)
+        return reader;
+    *err = lane->cause;
+    reader_close(reader);
+    return NULL;
+}
+
+static struct reader *start_survey(struct reader *reader, const char *folder, struct error *err)
+{
+    if (errand_start(&reader->surveyor,
+                     json_pack("{s:s, s:o}", "do", "survey", "folder", path_to_json(folder)), true,
+                     err))
+        return reader;
+    reader_close(reader);
+    return NULL;
+}
+
+struct reader *reader_open_traces(struct run *run, const char *folder, struct error *err)
+{
+    return start_survey(reader_new(run, INPUT_TRACES), folder, err);
+}
+
+struct reader *reader_open_prime(struct run *run, const char *folder, const char *const *patterns,
+                                 struct error *err)
+{
+    static const char *const all[] = {"*", NULL};
+    struct reader *reader = reader_new(run, INPUT_PRIME);
+    json_t *list = json_array();
+
+    for (patterns = patterns ? patterns : all; *patterns; patterns++)
+        json_array_append_new(list, json_string(*patterns));
+    json_object_set_new(reader->job, "patterns", list);
+    return start_survey(reader, folder, err);
+}
+
+void reader_set_companion(struct reader *reader, reader_catch_up_fn *catch_up, void *context)
+{
+    reader->catch_up = catch_up;
+    reader->companion = context;
+    reader->companion_due_ns = INT64_MIN;
+}
+
+static void report_damage(struct reader *reader, const char *text)
+{
+    struct model *model = reader->run->model;
+
+    if (reader->damage_count++ == 0)
+        text_copy(reader->first_damage, sizeof(reader->first_damage), text);
+    if (reader->input == INPUT_TRACES && reader->damage_count <= DAMAGE_ALERTS_MAX)
+        alerts_raise(&model->alerts, ALERT_DAMAGE, model->now_ns, "%s%s", text,
+                     reader->damage_count == DAMAGE_ALERTS_MAX ? "; later damage is not listed"
+                                                               : "");
+}
+
+static size_t count_decoders(const json_t *streams)
+{
+    const char *forced = getenv("PIPETOP_DECODERS");
+    size_t wanted = 0;
+    cpu_set_t cpus;
+
+    for (size_t i = 0; i < json_array_size(streams); i++)
+        wanted += json_get_integer(json_array_get(streams, i), "bytes") >= BUSY_BYTES;
+    if (sched_getaffinity(0, sizeof(cpus), &cpus) == 0)
+        wanted = MIN(wanted, (size_t)CPU_COUNT(&cpus));
+    if (forced)
+        wanted = strtoul(forced, NULL, 10);
+    return MIN(CLAMP(wanted, 1, LANES_MAX), json_array_size(streams));
+}
+
+struct share {
+    size_t stream;
+    int64_t bytes;
+};
+
+static int largest_first(const void *one, const void *other)
+{
+    const struct share *a = one;
+    const struct share *b = other;
+
+    return (a->bytes < b->bytes) - (a->bytes > b->bytes);
+}
+
+/* Gives each stream, largest first, to the decoder that has the least so far. */
+static void start_lanes(struct reader *reader, const json_t *streams)
+{
+    size_t count = json_array_size(streams);
+    size_t lane_count = count_decoders(streams);
+    struct share *shares = xcalloc(count, sizeof(*shares));
+    size_t *owners = xcalloc(count, sizeof(*owners));
+    int64_t loads[LANES_MAX] = {0};
+
+    for (size_t i = 0; i < count; i++)
+        shares[i] = (struct share){i, json_get_integer(json_array_get(streams, i), "bytes") + 1};
+    qsort(shares, count, sizeof(*shares), largest_first);
+    for (size_t i = 0; i < count; i++) {
+        size_t *owner = &owners[shares[i].stream];
+
+        for (size_t j = 1; j < lane_count; j++)
+            *owner = loads[j] < loads[*owner] ? j : *owner;
+        loads[*owner] += shares[i].bytes;
+    }
+    for (size_t j = 0; j < lane_count; j++) {
+        struct lane *lane = add_lane(reader);
+        json_t *own = json_array();
+
+        for (size_t i = 0; i < count; i++)
+            if (owners[i] == j)
+                json_array_append(own, json_array_get(streams, i));
+        json_object_set_new(lane->job, "streams", own);
+        json_object_set(lane->job, "traces", json_object_get(reader->plan, "traces"));
+        /* Opening a trace that has no index means walking it: allow for a slow disk. */
+        lane->patience_ns = PATIENCE + loads[j] * 20;
+        lane_start(lane);
+    }
+    free(shares);
+    free(owners);
+}
+
+static void note_other_runs(const struct reader *reader)
+{
+    const json_t *others = json_object_get(reader->plan, "others");
+    size_t count = json_array_size(others);
+    char list[768] = "";
+
+    for (size_t i = 0; i < MIN(count, OTHER_RUNS_LISTED); i++)
+        text_append(list, sizeof(list), "%s%s", i ? ", " : "",
+                    json_string_value(json_array_get(others, i)));
+    if (count > OTHER_RUNS_LISTED)
+        text_append(list, sizeof(list), " and %zu more", count - OTHER_RUNS_LISTED);
+    if (count)
+        model_note(reader->run->model, NOTE_FACT, "runs",
+                   "This is %s, the newest of %zu runs in the folder. The others: %s",
+                   path_below(reader->run->trace_dir, "."), count + 1, list);
+}
+
+static void follow_plan(struct reader *reader)
+{
+    const json_t *streams = json_object_get(reader->plan, "streams");
+
+    if (!json_object_get(reader->plan, "run")) {
+        error_set(&reader->status.cause, "%s", json_get_text(reader->plan, "error"));
+        reader->status.state = READER_FAILED;
+        return;
+    }
+    if (reader->input == INPUT_TRACES) {
+        struct path folder = path_from_json(json_object_get(reader->plan, "run"));
+
+        snprintf(reader->run->trace_dir, sizeof(reader->run->trace_dir), "%s", folder.text);
+        note_other_runs(reader);
+    }
+    for (size_t i = 0; i < json_array_size(streams); i++)
+        *ARRAY_PUSH(reader->parts, reader->stream_count) =
+            json_get_integer(json_array_get(streams, i), "part");
+    start_lanes(reader, streams);
+    reader->status.state = READER_ATTACHED;
+    reader->status.streams = (uint32_t)reader->stream_count;
+}
+
+/* Waits for the first event, so that the alerts have a time. */
+static void report_survey(struct reader *reader)
+{
+    json_t *damage = json_object_get(reader->plan, "damage");
+
+    for (size_t i = 0; i < json_array_size(damage); i++)
+        report_damage(reader, json_string_value(json_array_get(damage, i)));
+    json_array_clear(damage);
+}
+
+static void take_loss(struct reader *reader, bool of_packets, struct wire_loss loss)
+{
+    struct model *model = reader->run->model;
+
+    feed_gap(reader->run->feed, of_packets ? 0 : loss.count, wire_tame_time(loss.until_ns));
+    if (of_packets) {
+        reader->lost_packets += loss.count;
+        model_note(model, NOTE_FACT, "lost-packets",
+                   "%" PRIu64 " whole packets are missing from the trace. Their events cannot be "
+                   "counted, so more were lost than is shown.",
+                   reader->lost_packets);
+    } else if (!loss.count) {
+        model_note(
+            model, NOTE_FACT, "lost-uncounted",
+            "Events were lost before, or in, the first packet read. They cannot be counted.");
+    }
+}
+
+static void take_break(struct reader *reader, uint32_t stream)
+{
+    const json_t *entry = json_array_get(json_object_get(reader->plan, "streams"), stream);
+    char text[512];
+
+    feed_gap(reader->run->feed, 0, reader->run->model->now_ns);
+    report_damage(reader, text_format(text, sizeof(text),
+                                      "%s cannot be decoded from here on: "
+                                      "left out the rest of it",
+                                      json_get_text(entry, "name")));
+}
+
+static bool take_event(struct reader *reader, struct lane *lane)
+{
+    const struct wire_header *head = &lane->inlet.head;
+
+    if (head->stream < reader->stream_count && reader->parts[head->stream] > reader->part) {
+        if (reader->status.events && reader->input == INPUT_TRACES)
+            feed_gap(reader->run->feed, 0, head->time_ns);
+        reader->part = reader->parts[head->stream];
+    }
+    if (!inlet_deliver(&lane->inlet))
+        return false;
+    reader->status.time_ns = MAX(reader->status.time_ns, head->time_ns);
+    if (reader->status.events++ == 0)
+        report_survey(reader);
+    return true;
+}
+
+/* False if the record is malformed. */
+static bool take(struct reader *reader, struct lane *lane)
+{
+    struct inlet *inlet = &lane->inlet;
+    enum wire_kind kind = inlet->head.kind;
+    struct wire_loss loss;
+
+    if (kind == WIRE_CLASS || kind == WIRE_NAME)
+        return inlet_deliver(inlet);
+    lane->taken++;
+    if (kind == WIRE_EVENT)
+        return take_event(reader, lane);
+    if (!inlet_take_body(inlet, &loss, kind < WIRE_BROKEN ? sizeof(loss) : 0))
+        return false;
+    if (reader->input == INPUT_PRIME)
+        return true;
+    if (kind == WIRE_ADVANCE) {
+        reader->status.time_ns = MAX(reader->status.time_ns, inlet->head.time_ns);
+        feed_advance(reader->run->feed, inlet->head.time_ns);
+    } else if (kind == WIRE_BROKEN) {
+        take_break(reader, inlet->head.stream);
+    } else {
+        take_loss(reader, kind == WIRE_LOST_PACKETS, loss);
+    }
+    return true;
+}
+
+static bool is_before(const struct wire_header *a, const struct wire_header *b)
+{
+    return a->time_ns != b->time_ns ? a->time_ns < b->time_ns : a->stream < b->stream;
+}
+
+/* The lane whose record is next; NULL if that cannot be told yet, or all have ended. */
+static struct lane *next_lane(struct reader *reader)
+{
+    struct lane *first = NULL;
+
+    for (struct lane *lane = reader->lanes; lane < reader->lanes + reader->lane_count; lane++) {
+        if (lane->state == LANE_WAITING)
+            return NULL;
+        if (lane->state == LANE_READY &&
+            (!first || is_before(&lane->inlet.head, &first->inlet.head)))
+            first = lane;
+    }
+    return first;
+}
+
+static void merge(struct reader *reader)
+{
+    int64_t horizon = reader->input == INPUT_TRACES ? reader->run->horizon_ns : INT64_MAX;
+    int64_t deadline = clock_monotonic() + STEP_TIME;
+    struct lane *lane = NULL;
+
+    reader->status.paused = false;
+    for (size_t i = 0; i < reader->lane_count; i++)
+        lane_refresh(&reader->lanes[i]);
+    for (unsigned count = 1; (lane = next_lane(reader)); count++) {
+        int64_t time_ns = lane->inlet.head.time_ns;
+
+        if (MIN(time_ns, horizon) >= reader->companion_due_ns)
+            reader->companion_due_ns = reader->catch_up(reader->companion, MIN(time_ns, horizon));
+        if (time_ns > horizon) {
+            reader->status.paused = true;
+            reader->paused_at_ns = horizon;
+            return;
+        }
+        if (!take(reader, lane))
+            lane_garbled(lane);
+        lane_refresh(lane);
+        if (count % RECORDS_PER_CLOCK_READ == 0 && clock_monotonic() >= deadline)
+            return;
+    }
+}
+
+static void follow_live_lane(struct reader *reader)
+{
+    static const enum reader_state states[] = {
+        [LANE_ENDED] = READER_ENDED, [LANE_FAILED] = READER_FAILED};
+    const struct lane *lane = &reader->lanes[0];
+    struct reader_status *status = &reader->status;
+
+    status->streams = lane->streams;
+    status->cause = lane->cause;
+    if (lane->streams || status->time_ns != TIME_UNKNOWN)
+        status->heard_ns = lane->heard_ns;
+    status->state = lane->state > LANE_READY ? states[lane->state]
+                    : lane->opened           ? READER_ATTACHED
+                                             : READER_STARTING;
+}
+
+static void follow_file_lanes(struct reader *reader)
+{
+    struct reader_status *status = &reader->status;
+    double begin = (double)json_get_integer(reader->plan, "begin_ns");
+    double length = (double)json_get_integer(reader->plan, "end_ns") - begin;
+    char text[sizeof(status->cause.text)];
+
+    if (length > 0)
+        status->progress = metric_of(CLAMP(((double)status->time_ns - begin) / length, 0, 1));
+    for (size_t i = 0; i < reader->lane_count; i++)
+        if (reader->lanes[i].state <= LANE_READY)
+            return;
+    report_survey(reader);
+    for (size_t i = 0; i < reader->lane_count; i++)
+        if (reader->lanes[i].state == LANE_FAILED)
+            report_damage(reader, text_format(text, sizeof(text),
+                                              "left out the rest of some "
+                                              "streams: %s",
+                                              reader->lanes[i].cause.text));
+    status->progress = metric_of(1);
+    status->state = status->events || !reader->damage_count ? READER_ENDED : READER_FAILED;
+    if (status->state == READER_FAILED)
+        error_set(&status->cause, "no event could be read from %s: %s; copy the whole trace again",
+                  path_from_json(json_object_get(reader->plan, "run")).text, reader->first_damage);
+}
+
+void reader_step(struct reader *reader, const struct pollset *set)
+{
+    if (reader->status.state >= READER_ENDED)
+        return;
+    if (reader->input != INPUT_LIVE && !reader->plan) {
+        if ((reader->plan = errand_answer(&reader->surveyor, set)))
+            follow_plan(reader);
+        return;
+    }
+    merge(reader);
+    (reader->input == INPUT_LIVE ? follow_live_lane : follow_file_lanes)(reader);
+}
+
+void reader_watch(const struct reader *reader, struct pollset *set)
+{
+    bool waiting = false;
+
+    if (reader->status.state >= READER_ENDED)
+        return;
+    if (reader->input != INPUT_LIVE && !reader->plan) {
+        errand_watch(&reader->surveyor, set);
+        return;
+    }
+    for (size_t i = 0; i < reader->lane_count; i++) {
+        const struct lane *lane = &reader->lanes[i];
+
+        lane_watch(lane, set);
+        waiting |= lane->state == LANE_WAITING;
+    }
+    if (!waiting && !(reader->status.paused && reader->run->horizon_ns == reader->paused_at_ns))
+        pollset_wake_at(set, 0);
+}
+
+const struct reader_status *reader_status(const struct reader *reader)
+{
+    return &reader->status;
+}
+
+void reader_close(struct reader *reader)
+{
+    if (!reader)
+        return;
+    for (size_t i = 0; i < reader->lane_count; i++)
+        lane_free(&reader->lanes[i]);
+    errand_stop(&reader->surveyor, 2 * SECOND); /* it leaves as soon as its folder is removed */
+    json_decref(reader->plan);
+    json_decref(reader->job);
+    free(reader->parts);
+    free(reader);
+}

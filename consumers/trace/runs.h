@@ -1,0 +1,29 @@
+/* Finds the traces in or below a folder, and sorts them into runs by where they lie. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "core/base/error.h"
+
+struct found_run {
+    char *root;
+    bool is_recording;
+    char **traces; /* their folders */
+    size_t trace_count;
+    int64_t time_ns; /* when it was last written; 0 if it does not look like CTF */
+};
+
+/* Zeroed, it is empty. */
+struct runs {
+    struct found_run *items;
+    size_t count;
+};
+
+/* False, with `err` set, if there is none. */
+bool runs_find(struct runs *runs, const char *folder, struct error *err);
+
+/* Puts the first `count` in order, newest first. */
+void runs_sort(struct runs *runs, size_t count);
+
+void runs_free(struct runs *runs);

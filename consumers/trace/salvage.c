@@ -1,0 +1,310 @@
+/* babeltrace2 refuses a whole trace for one bad file. This finds out by trial what it accepts. */
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "consumers/trace/ctf.h"
+#include "consumers/trace/survey.h"
+#include "core/base/alloc.h"
+#include "core/base/text.h"
+#include "core/base/units.h"
+
+enum { COPY_BYTES = 1 << 20, PACKET_HEAD_BYTES = 96, PACKET_BYTES_MAX = 32 << 20 };
+
+struct salvage {
+    struct survey *survey;
+    const char *trace;
+    struct path folder; /* the likeness */
+    bool is_lttng;
+    struct error refusal;
+};
+
+/* A stream, and the copy of its start that stands in the likeness. */
+struct copy {
+    struct ctf_file source;
+    int fd;
+    size_t length; /* that is the same in both */
+    int failure;   /* an errno */
+};
+
+/* A file's name as the user knows it. */
+static struct path label(const struct survey *survey, const char *trace, const char *name)
+{
+    struct path path = path_join(trace, name);
+    struct path shown;
+
+    text_copy(shown.text, 200, path_below(path.text, survey->run.text));
+    return shown;
+}
+
+static bool is_accepted(struct salvage *salvage)
+{
+    json_t *folders = json_pack("[o]", path_to_json(salvage->folder.text));
+    json_t *found = survey_is_abandoned(salvage->survey)
+                        ? NULL
+                        : survey_examine(salvage->survey, folders, false, &salvage->refusal);
+    bool accepted = found != NULL;
+
+    json_decref(found);
+    json_decref(folders);
+    return accepted;
+}
+
+static bool link_file(const struct salvage *salvage, const char *name)
+{
+    return symlink(path_join(salvage->trace, name).text,
+                   path_join(salvage->folder.text, name).text) == 0;
+}
+
+/* Replaces the link, and so never writes through it. */
+static int create_file(const struct salvage *salvage, const char *name)
+{
+    struct path path = path_join(salvage->folder.text, name);
+
+    unlink(path.text);
+    return open(path.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+}
+
+static size_t write_at(struct copy *copy, const void *bytes, size_t size, size_t at)
+{
+    ssize_t written = pwrite(copy->fd, bytes, MIN(size, COPY_BYTES), (off_t)at);
+
+    if (written <= 0)
+        copy->failure = written < 0 ? errno : ENOSPC;
+    return (size_t)MAX(written, 0);
+}
+
+/* Makes the copy the stream's first `length` bytes, then bytes of all ones up to `padded`. */
+static bool try_copy(struct salvage *salvage, struct copy *copy, size_t length, size_t padded)
+{
+    unsigned char ones[4096];
+
+    copy->length = MIN(copy->length, length);
+    if (ftruncate(copy->fd, (off_t)copy->length) < 0)
+        copy->failure = errno;
+    while (copy->length < length && !copy->failure && !survey_is_abandoned(salvage->survey))
+        copy->length +=
+            write_at(copy, copy->source.bytes + copy->length, length - copy->length, copy->length);
+    memset(ones, 0xff, sizeof(ones));
+    for (size_t at = length; at < padded && !copy->failure;)
+        at += write_at(copy, ones, MIN(sizeof(ones), padded - at), at);
+    return !copy->failure && is_accepted(salvage);
+}
+
+/*
+ * Fills out a last packet that was cut short. To LTTng, all ones is no event, so decoding stops
+ * there. The packet's size is one of the numbers at its head, and only that one is accepted.
+ */
+static bool complete_packet(struct salvage *salvage, struct copy *copy, size_t start)
+{
+    size_t held = copy->source.size - start;
+
+    for (size_t at = PACKET_HEAD_BYTES; held > PACKET_HEAD_BYTES && at > 20; at -= 4) {
+        size_t bits = ctf_stream_word(&copy->source, start + at);
+
+        if (bits % (8 * 4096) == 0 && bits / 8 > held && bits / 8 <= PACKET_BYTES_MAX &&
+            try_copy(salvage, copy, copy->source.size, start + bits / 8))
+            return true;
+    }
+    return false;
+}
+
+/* Returns how many of the stream's bytes the copy keeps. */
+static size_t keep_start(struct salvage *salvage, struct copy *copy)
+{
+    const unsigned char *bytes = copy->source.bytes;
+    size_t size = copy->source.size;
+    size_t *starts = NULL;
+    size_t count = 0;
+
+    for (const unsigned char *at = bytes; at;
+         at = memmem(at + 4, size - (size_t)(at + 4 - bytes), bytes, 4))
+        *ARRAY_PUSH(starts, count) = (size_t)(at - bytes);
+
+    /* Bisects for the last packet whose forerunners are all good; a cut makes that the last. */
+    size_t good = 0;
+
+    for (size_t bad = count, next = count - 1; next > good; next = (good + bad) / 2)
+        *(try_copy(salvage, copy, starts[next], 0) ? &good : &bad) = next;
+
+    size_t kept = starts[good];
+
+    free(starts);
+    if (good == count - 1 && salvage->is_lttng && complete_packet(salvage, copy, kept))
+        return size;
+    return kept && try_copy(salvage, copy, kept, 0) ? kept : 0;
+}
+
+static void mend_file(struct salvage *salvage, const char *name)
+{
+    struct survey *survey = salvage->survey;
+    struct path shown = label(survey, salvage->trace, name);
+    struct copy copy = {.fd = -1};
+    size_t kept = 0;
+
+    if (!ctf_open(&copy.source, path_join(salvage->trace, name).text)) {
+        survey_damage(survey, "left out %s: %s", shown.text, strerror(errno));
+        return;
+    }
+    if (ctf_is_stream(&copy.source)) {
+        copy.fd = create_file(salvage, name);
+        kept = keep_start(salvage, &copy);
+        close(copy.fd);
+    }
+    if (!kept)
+        unlink(path_join(salvage->folder.text, name).text);
+    if (copy.failure)
+        survey_damage(survey,
+                      "left out %s, which is damaged: no room to mend it in %s (%s); set "
+                      "TMPDIR",
+                      shown.text, survey->scratch.text, strerror(copy.failure));
+    else if (!ctf_is_stream(&copy.source))
+        survey_damage(survey, "left out %s, which is not a readable stream of the trace",
+                      shown.text);
+    else if (kept == copy.source.size)
+        survey_damage(survey, "%s is cut short: read it up to the cut", shown.text);
+    else
+        survey_damage(survey, "%s is damaged or cut short: left out its last %s of %s", shown.text,
+                      units_bytes((double)(copy.source.size - kept)).text,
+                      units_bytes((double)copy.source.size).text);
+    ctf_close(&copy.source);
+}
+
+/* Adds all of these files if they are accepted, else each half in turn. */
+static void add_files(struct salvage *salvage, char **names, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        link_file(salvage, names[i]);
+    if (!count || is_accepted(salvage) || survey_is_abandoned(salvage->survey))
+        return;
+    for (size_t i = 0; i < count; i++)
+        unlink(path_join(salvage->folder.text, names[i]).text);
+    if (count == 1) {
+        mend_file(salvage, names[0]);
+    } else {
+        add_files(salvage, names, count / 2);
+        add_files(salvage, names + count / 2, count - count / 2);
+    }
+}
+
+/* Metadata that was cut short is good up to its last whole declaration. */
+static bool mend_metadata(struct salvage *salvage, const char *text)
+{
+    static const char closing[] = "\n};\n";
+    struct copy copy = {.source = {(const unsigned char *)text, 0}};
+
+    for (const char *at = text; (at = strstr(at, closing)); at++)
+        copy.source.size = (size_t)(at - text) + strlen(closing);
+    copy.fd = create_file(salvage, "metadata");
+
+    bool mended = strstr(text, "\nevent {") && try_copy(salvage, &copy, copy.source.size, 0);
+
+    close(copy.fd);
+    if (mended)
+        survey_damage(salvage->survey, "%s is damaged or cut short: used its whole declarations",
+                      label(salvage->survey, salvage->trace, "metadata").text);
+    return mended;
+}
+
+static bool add_metadata(struct salvage *salvage, struct error *err)
+{
+    struct ctf_file file;
+
+    if (!ctf_open(&file, path_join(salvage->trace, "metadata").text))
+        return error_set(err, "its metadata file cannot be read (%s); %s", strerror(errno),
+                         errno == EACCES ? "mend its permissions" : "copy the whole trace again");
+
+    enum ctf_format format = ctf_metadata_format(&file);
+    char *text = ctf_metadata_text(&file);
+    bool good = link_file(salvage, "metadata") && is_accepted(salvage);
+    struct error refusal = salvage->refusal;
+
+    salvage->is_lttng = strstr(text, "event_header_compact") != NULL;
+    good = good || (format == CTF_1 && mend_metadata(salvage, text));
+    if (!good && format == CTF_2 && bt_version_get_major() == 2 && bt_version_get_minor() == 0)
+        error_set(err, "it is a CTF 2 trace, which babeltrace2 2.0 cannot read; babeltrace2 2.1 "
+                       "can, and pipetop then needs no change");
+    else if (!good && format == CTF_NOT)
+        error_set(err, "its metadata file is %s; copy the whole trace again",
+                  file.size ? "not CTF metadata" : "empty");
+    else if (!good)
+        error_set(err, "its metadata file is damaged (%s); copy the whole trace again",
+                  refusal.text);
+    free(text);
+    ctf_close(&file);
+    return good;
+}
+
+static bool make_folder(struct survey *survey, struct path *folder, struct error *err)
+{
+    const char *parent = getenv("TMPDIR") && *getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
+    char name[16];
+
+    if (!survey->scratch.text[0]) {
+        survey->scratch = path_join(parent, "pipetop-salvage-XXXXXX");
+        if (!mkdtemp(survey->scratch.text))
+            survey->scratch.text[0] = '\0';
+    }
+    *folder = path_join(survey->scratch.text,
+                        text_format(name, sizeof(name), "%u", survey->scratch_count++));
+    return (survey->scratch.text[0] && mkdir(folder->text, 0700) == 0) ||
+           error_set(err, "it is damaged, and mending it needs a folder in %s (%s); set TMPDIR",
+                     parent, strerror(errno));
+}
+
+bool survey_salvage(struct survey *survey, const char *trace, struct path *likeness,
+                    struct error *err)
+{
+    struct salvage salvage = {.survey = survey, .trace = trace};
+    struct listing files;
+    char **names = NULL;
+    size_t count = 0;
+
+    if (!make_folder(survey, &salvage.folder, err) || !add_metadata(&salvage, err))
+        return false;
+    listing_read(&files, trace);
+    for (size_t i = 0; i < files.count; i++) {
+        char *name = files.entries[i]->d_name;
+
+        if (strcmp(name, "metadata") != 0 && path_file_size(path_join(trace, name).text) > 0)
+            *ARRAY_PUSH(names, count) = name;
+    }
+    /* The index files stay behind: they may be what is wrong, and only save time. */
+    add_files(&salvage, names, count);
+    free(names);
+    listing_free(&files);
+    *likeness = salvage.folder;
+    return true;
+}
+
+void survey_check_index(struct survey *survey, const char *trace)
+{
+    struct path folder = path_join(trace, "index");
+    struct listing files;
+
+    listing_read(&files, folder.text);
+    for (size_t i = 0; i < files.count; i++) {
+        char *name = files.entries[i]->d_name;
+        struct ctf_file index;
+
+        if (!text_ends_with(name, ".idx") || !ctf_open(&index, path_join(folder.text, name).text))
+            continue;
+        name[strlen(name) - strlen(".idx")] = '\0';
+
+        uint64_t indexed = ctf_indexed_size(&index);
+        int64_t size = path_file_size(path_join(trace, name).text);
+
+        if (indexed && size <= 0)
+            survey_damage(survey, "the stream %s is %s; its index lists %s",
+                          label(survey, trace, name).text, size ? "missing" : "empty",
+                          units_bytes((double)indexed).text);
+        else if (size > 0 && indexed > (uint64_t)size)
+            survey_damage(survey, "%s lacks the last %s that its index lists",
+                          label(survey, trace, name).text,
+                          units_bytes((double)(indexed - (uint64_t)size)).text);
+        ctf_close(&index);
+    }
+    listing_free(&files);
+}
