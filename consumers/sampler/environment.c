@@ -1,0 +1,15 @@
+#include "consumers/sampler/environment.h"
+
+#include <stdlib.h>
+
+#include "plugins/devices/device_plugin.h"
+
+void sampler_environment(struct environment *env)
+{
+    for (const struct device_ops *const *ops = device_table(); *ops; ops++) {
+        const struct device_setting *setting = &(*ops)->setting;
+
+        if (setting->name && (env->for_service || !getenv(setting->name)))
+            environment_set(env, setting->name, setting->value);
+    }
+}

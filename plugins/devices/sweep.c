@@ -1,0 +1,237 @@
+#include "plugins/devices/sweep.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "core/base/alloc.h"
+#include "core/base/text.h"
+#include "plugins/devices/device_plugin.h"
+#include "plugins/devices/sysfs.h"
+
+#define COUNTER_LIFE (30 * SECOND)
+#define OVERSHOOT_MAX 150 /* percent: a counter and the clock are never read at the same moment */
+
+struct count {
+    uint64_t value;
+    int64_t time_ns;
+};
+
+struct counter {
+    struct count highest, last;
+};
+
+static void drop_sample(struct device_sample *sample)
+{
+    if (sample)
+        device_sample_free(sample);
+    free(sample);
+}
+
+static void forget_old_counters(struct sweep *sweep)
+{
+    struct map kept = {0};
+
+    for (size_t i = 0; i < sweep->counters.capacity; i++) {
+        const struct map_entry *entry = &sweep->counters.entries[i];
+        struct counter *counter = entry->value;
+
+        if (counter && sweep->now_ns - counter->last.time_ns < COUNTER_LIFE)
+            map_put(&kept, entry->a, entry->b, counter);
+        else
+            free(counter);
+    }
+    map_free(&sweep->counters, NULL);
+    sweep->counters = kept;
+}
+
+void sweep_begin(struct sweep *sweep)
+{
+    while (sweep->sample_count)
+        drop_sample(sweep->samples[--sweep->sample_count]);
+    drop_sample(sweep->spare);
+    sweep->spare = NULL;
+    if (sweep->rescan)
+        forget_old_counters(sweep);
+}
+
+void sweep_free(struct sweep *sweep)
+{
+    sweep_begin(sweep);
+    map_free(&sweep->counters, free);
+}
+
+static struct device_sample *find_sample(const struct sweep *sweep, size_t from, size_t to,
+                                         const char *id)
+{
+    for (size_t i = from; i < to; i++)
+        if (strcmp(sweep->samples[i]->id, id) == 0)
+            return sweep->samples[i];
+    return NULL;
+}
+
+static void drop_nonsense(struct metric *readings)
+{
+    for (enum reading i = 0; i < READING_COUNT; i++)
+        if (!reading_is_plausible(i, readings[i].value))
+            readings[i] = (struct metric){0};
+}
+
+size_t sweep_run(struct sweep *sweep, const struct device_ops *ops, void *state)
+{
+    size_t first = sweep->first_own = sweep->sample_count;
+
+    sweep->plugin = ops->name;
+    ops->sample(state, sweep);
+
+    size_t given = sweep->sample_count - first;
+
+    sweep->sample_count = first;
+    for (size_t i = first; i < first + given; i++) {
+        struct device_sample *sample = sweep->samples[i];
+        struct device_sample *earlier = find_sample(sweep, 0, first, sample->id);
+
+        drop_nonsense(sample->readings);
+        for (size_t k = 0; k < sample->part_count; k++)
+            drop_nonsense(sample->parts[k].readings);
+        if (earlier) {
+            device_sample_merge(earlier, sample);
+            drop_sample(sample);
+        } else {
+            sweep->samples[sweep->sample_count++] = sample;
+        }
+    }
+    return given;
+}
+
+static struct device_sample *spare(struct sweep *sweep)
+{
+    if (!sweep->spare)
+        sweep->spare = xcalloc(1, sizeof(*sweep->spare));
+    return sweep->spare;
+}
+
+struct device_sample *sweep_device(struct sweep *sweep, enum device_kind kind, const char *id)
+{
+    char clean[DEVICE_ID_BYTES];
+    struct device_sample *sample = find_sample(sweep, sweep->first_own, sweep->sample_count,
+                                               text_copy(clean, sizeof(clean), id));
+
+    if (sample)
+        return sample;
+    if (sweep->sample_count == DEVICES_MAX)
+        return spare(sweep);
+    sample = sweep->samples[sweep->sample_count++] = xcalloc(1, sizeof(*sample));
+    sample->kind = kind;
+    memcpy(sample->id, clean, strlen(clean) + 1);
+    text_copy(sample->plugin, sizeof(sample->plugin), sweep->plugin);
+    return sample;
+}
+
+bool sweep_is_watched(const struct sweep *sweep, int32_t pid)
+{
+    for (size_t i = 0; i < sweep->watched_count; i++)
+        if (sweep->watched[i] == pid)
+            return true;
+    return false;
+}
+
+struct metric *sweep_part(struct sweep *sweep, struct device_sample *sample, enum part_kind kind,
+                          const char *name)
+{
+    struct device_part *part = device_sample_part(sample, kind, name, 0, 0);
+
+    return part ? part->readings : spare(sweep)->readings;
+}
+
+struct metric *sweep_process(struct sweep *sweep, struct device_sample *sample, int32_t pid)
+{
+    struct device_part *part = device_sample_part(sample, PART_PROCESS, "", pid, 0);
+    char name[64];
+
+    if (!part)
+        return spare(sweep)->readings;
+    if (!part->name[0])
+        text_copy(part->name, sizeof(part->name),
+                  sys_read(sweep, name, sizeof(name), "/proc/%d/comm", pid) ? name : "?");
+    return part->readings;
+}
+
+static struct metric unknown(struct sweep *sweep, const char *why)
+{
+    text_copy(sweep->why, sizeof(sweep->why), why);
+    return (struct metric){0};
+}
+
+struct metric sweep_rate(struct sweep *sweep, uint64_t value, const char *key, ...)
+{
+    char text[512];
+    va_list args;
+
+    va_start(args, key);
+    vsnprintf(text, sizeof(text), key, args);
+    va_end(args);
+
+    uint64_t hash = map_hash_text(text, strlen(text));
+    struct counter *counter = map_get(&sweep->counters, hash, 0);
+    struct count now = {value, sweep->now_ns};
+
+    if (!counter && sweep->counters.count < COUNTERS_MAX)
+        map_put(&sweep->counters, hash, 0,
+                xmemdup(&(struct counter){now, now}, 1, sizeof(*counter)));
+    if (!counter || now.time_ns <= counter->last.time_ns)
+        return unknown(sweep, "waiting for a second reading");
+
+    struct count from = value >= counter->highest.value ? counter->highest : counter->last;
+
+    counter->last = now;
+    if (value < from.value)
+        return unknown(sweep, "its counter stepped back");
+    counter->highest = now;
+    return metric_of((double)(value - from.value) * (double)SECOND /
+                     (double)(now.time_ns - from.time_ns));
+}
+
+struct metric sweep_share(struct sweep *sweep, struct metric part, struct metric whole)
+{
+    if (!part.valid || !whole.valid)
+        return (struct metric){0};
+    if (whole.value <= 0)
+        return unknown(sweep, "its clock stood still");
+
+    double percent = 100 * part.value / whole.value;
+
+    if (!(percent >= 0 && percent <= OVERSHOOT_MAX))
+        return unknown(sweep, "it gave an impossible figure");
+    return metric_of(MIN(percent, 100));
+}
+
+void sweep_busy(const struct sweep *sweep, struct device_sample *sample, struct metric percent)
+{
+    sample->readings[READING_BUSY] = percent;
+    text_copy(sample->unavailable, sizeof(sample->unavailable), percent.valid ? "" : sweep->why);
+}
+
+void sample_throttled(struct device_sample *sample, const char *format, ...)
+{
+    char cause[sizeof(sample->throttled)];
+    va_list args;
+
+    va_start(args, format);
+    text_vformat(cause, sizeof(cause), format, args);
+    va_end(args);
+    if (!strstr(sample->throttled, cause))
+        text_append(sample->throttled, sizeof(sample->throttled), "%s%s",
+                    sample->throttled[0] ? ", " : "", cause);
+}
+
+void metric_add(struct metric *into, struct metric value)
+{
+    if (value.valid)
+        *into = metric_of(into->valid ? into->value + value.value : value.value);
+}
+
+void metric_raise(struct metric *into, struct metric value)
+{
+    if (value.valid && (!into->valid || value.value > into->value))
+        *into = value;
+}

@@ -1,0 +1,280 @@
+#include "plugins/devices/sysfs.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/base/alloc.h"
+#include "core/base/text.h"
+
+struct location {
+    char full[PATH_MAX];
+    size_t root_length;
+};
+
+static void locate(struct location *where, const struct sweep *sweep, const char *path,
+                   va_list args) PRINTF_LIKE(3, 0);
+
+static void locate(struct location *where, const struct sweep *sweep, const char *path,
+                   va_list args)
+{
+    where->root_length = strnlen(sweep->root, sizeof(where->full) - 1);
+    memcpy(where->full, sweep->root, where->root_length);
+    vsnprintf(where->full + where->root_length, sizeof(where->full) - where->root_length, path,
+              args);
+}
+
+/* Declares `where`, from the format `path` and the arguments after it. */
+#define LOCATE(where, sweep, path)         \
+    struct location where;                 \
+    va_list args;                          \
+    va_start(args, path);                  \
+    locate(&(where), (sweep), path, args); \
+    va_end(args)
+
+static bool fail(struct sweep *sweep, const struct location *where, int cause)
+{
+    const char *path = where->full + where->root_length;
+
+    sweep->cause = cause;
+    if (cause == EACCES)
+        SET_TEXT(sweep->why, "permission denied on %s: run as root", path);
+    else if (cause == ENOENT)
+        SET_TEXT(sweep->why, "there is no %s", path);
+    else if (cause)
+        SET_TEXT(sweep->why, "cannot read %s: %s", path, strerror(cause));
+    else
+        SET_TEXT(sweep->why, "cannot make sense of %s", path);
+    return false;
+}
+
+static bool read_text(struct sweep *sweep, const struct location *where, char *out, size_t size)
+{
+    int fd = open(where->full, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    size_t length = 0;
+    ssize_t got = fd;
+
+    /* A read that fails is not tried again: some sensors fail for ever. */
+    while (fd >= 0 && length + 1 < size && (got = read(fd, out + length, size - 1 - length)) > 0)
+        length += (size_t)got;
+
+    int cause = errno;
+
+    if (fd >= 0)
+        close(fd);
+    while (length && isspace((unsigned char)out[length - 1]))
+        length--;
+    out[length] = '\0';
+    return got >= 0 || fail(sweep, where, cause);
+}
+
+bool sys_read(struct sweep *sweep, char *out, size_t size, const char *path, ...)
+{
+    LOCATE(where, sweep, path);
+    return read_text(sweep, &where, out, size);
+}
+
+/* `negative` may be NULL, to refuse a sign. */
+static bool read_count(struct sweep *sweep, const struct location *where, uint64_t *count,
+                       bool *negative)
+{
+    char text[64];
+    const char *at = text;
+
+    if (!read_text(sweep, where, text, sizeof(text)))
+        return false;
+    if (negative && (*negative = *at == '-'))
+        at++;
+    return (parse_count(&at, count) && !*at) || fail(sweep, where, 0);
+}
+
+struct metric sys_number(struct sweep *sweep, double scale, const char *path, ...)
+{
+    LOCATE(where, sweep, path);
+
+    uint64_t count = 0;
+    bool negative = false;
+
+    if (!read_count(sweep, &where, &count, &negative))
+        return (struct metric){0};
+    return metric_of((double)count * (negative ? -scale : scale));
+}
+
+bool sys_count(struct sweep *sweep, uint64_t *count, const char *path, ...)
+{
+    LOCATE(where, sweep, path);
+    return read_count(sweep, &where, count, NULL);
+}
+
+bool sys_exists(struct sweep *sweep, const char *path, ...)
+{
+    LOCATE(where, sweep, path);
+    return access(where.full, F_OK) == 0 || fail(sweep, &where, errno);
+}
+
+static bool read_link(const struct location *where, char *out)
+{
+    ssize_t length = readlink(where->full, out, SYS_NAME_BYTES - 1);
+
+    out[MAX(length, 0)] = '\0';
+    return length > 0;
+}
+
+bool sys_link(struct sweep *sweep, char *out, const char *path, ...)
+{
+    LOCATE(where, sweep, path);
+    return read_link(&where, out);
+}
+
+bool sys_link_name(struct sweep *sweep, char *out, const char *path, ...)
+{
+    LOCATE(where, sweep, path);
+
+    bool found = read_link(&where, out);
+    const char *slash = strrchr(out, '/');
+
+    if (slash)
+        memmove(out, slash + 1, strlen(slash));
+    return found;
+}
+
+struct listing sys_list(struct sweep *sweep, const char *pattern, const char *path, ...)
+{
+    LOCATE(where, sweep, path);
+
+    struct listing listing = {.pattern = pattern};
+    int count = scandir(where.full, &listing.entries, NULL, versionsort);
+
+    if (count < 0)
+        fail(sweep, &where, errno);
+    listing.count = (size_t)MAX(count, 0);
+    return listing;
+}
+
+const char *listing_next(struct listing *listing)
+{
+    while (listing->next < listing->count) {
+        const char *name = listing->entries[listing->next++]->d_name;
+
+        if (fnmatch(listing->pattern, name, FNM_PERIOD) == 0)
+            return name;
+    }
+    for (size_t i = 0; i < listing->count; i++)
+        free(listing->entries[i]);
+    free(listing->entries);
+    *listing = (struct listing){0};
+    return NULL;
+}
+
+bool listing_first(struct listing listing, char *out)
+{
+    out[0] = '\0';
+    for (const char *name; (name = listing_next(&listing));)
+        if (!out[0])
+            snprintf(out, SYS_NAME_BYTES, "%s", name);
+    return out[0] != '\0';
+}
+
+bool parse_count(const char **at, uint64_t *count)
+{
+    const char *digit = *at + strspn(*at, " \t");
+    uint64_t value = 0;
+
+    if (*digit < '0' || *digit > '9')
+        return false;
+    for (; *digit >= '0' && *digit <= '9'; digit++)
+        if (__builtin_mul_overflow(value, 10, &value) ||
+            __builtin_add_overflow(value, *digit - '0', &value))
+            return false;
+    *at = digit;
+    *count = value;
+    return true;
+}
+
+const char *parse_line(const char *text, const char *key)
+{
+    for (const char *at = strstr(text, key); at; at = strstr(at + 1, key))
+        if (at == text || at[-1] == '\n')
+            return at + strlen(key);
+    return NULL;
+}
+
+bool parse_keyed_count(const char *text, const char *key, uint64_t *count)
+{
+    const char *at = parse_line(text, key);
+
+    return at && parse_count(&at, count);
+}
+
+int32_t parse_pid(const char *name)
+{
+    uint64_t pid = 0;
+
+    return parse_count(&name, &pid) && !*name && pid <= INT32_MAX ? (int32_t)pid : 0;
+}
+
+bool sys_has_driver(struct sweep *sweep, const char *device, const char *driver)
+{
+    char name[SYS_NAME_BYTES];
+
+    return sys_link_name(sweep, name, "%s/driver", device) && strcmp(name, driver) == 0;
+}
+
+bool sys_is_asleep(struct sweep *sweep, const char *device)
+{
+    char status[32];
+
+    if (!sys_read(sweep, status, sizeof(status), "%s/power/runtime_status", device) ||
+        strcmp(status, "suspended") != 0)
+        return false;
+    SET_TEXT(sweep->why, "it is suspended, and a reading would wake it");
+    return true;
+}
+
+void sys_memory(struct sweep *sweep, struct metric *readings)
+{
+    char text[256];
+    uint64_t total = 0;
+    uint64_t available = 0;
+
+    if (!sys_read(sweep, text, sizeof(text), "/proc/meminfo") ||
+        !parse_keyed_count(text, "MemTotal:", &total))
+        return;
+    readings[READING_MEMORY_TOTAL] = metric_of((double)total * 1024);
+    if (parse_keyed_count(text, "MemAvailable:", &available) && available <= total)
+        readings[READING_MEMORY] = metric_of((double)(total - available) * 1024);
+}
+
+void sys_devfreq(struct sweep *sweep, const char *entry, struct metric *readings)
+{
+    readings[READING_CLOCK] = sys_number(sweep, 1e-6, "/sys/class/devfreq/%s/cur_freq", entry);
+    readings[READING_CLOCK_MAX] = sys_number(sweep, 1e-6, "/sys/class/devfreq/%s/max_freq", entry);
+}
+
+struct metric sys_zone_temperature(struct sweep *sweep, const char *prefix)
+{
+    struct listing zones = sys_list(sweep, "thermal_zone*", "/sys/class/thermal");
+    struct metric celsius = {0};
+    char type[64];
+
+    for (const char *zone; (zone = listing_next(&zones));)
+        if (!celsius.valid &&
+            sys_read(sweep, type, sizeof(type), "/sys/class/thermal/%s/type", zone) &&
+            strncasecmp(type, prefix, strlen(prefix)) == 0)
+            celsius = sys_number(sweep, 1e-3, "/sys/class/thermal/%s/temp", zone);
+    return celsius;
+}
+
+bool sys_is_jetson(struct sweep *sweep)
+{
+    char compatible[512] = {0}; /* several strings, each with its NUL */
+
+    return sys_exists(sweep, "/etc/nv_tegra_release") ||
+           (sys_read(sweep, compatible, sizeof(compatible), "/proc/device-tree/compatible") &&
+            memmem(compatible, sizeof(compatible), "tegra", strlen("tegra")));
+}

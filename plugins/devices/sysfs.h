@@ -1,0 +1,75 @@
+/*
+ * Reads /sys, /proc and /etc under the sweep's root. Paths are printf formats. A failure costs one
+ * value, and leaves its reason in the sweep's `why`.
+ */
+#pragma once
+
+#include <dirent.h>
+
+#include "plugins/devices/sweep.h"
+
+enum { SYS_PATH_BYTES = 512, SYS_NAME_BYTES = 256 };
+
+/* As much of the file as fits, as a string without the white space at its end. */
+bool sys_read(struct sweep *sweep, char *out, size_t size, const char *path, ...) PRINTF_LIKE(4, 5);
+
+/* The number that is the whole file, times `scale`. */
+struct metric sys_number(struct sweep *sweep, double scale, const char *path, ...)
+    PRINTF_LIKE(3, 4);
+
+/* The same for a counter, which needs all of its 64 bits. */
+bool sys_count(struct sweep *sweep, uint64_t *count, const char *path, ...) PRINTF_LIKE(3, 4);
+
+bool sys_exists(struct sweep *sweep, const char *path, ...) PRINTF_LIKE(2, 3);
+
+/* A link's target, or only the last part of it. `out` has SYS_NAME_BYTES. */
+bool sys_link(struct sweep *sweep, char *out, const char *path, ...) PRINTF_LIKE(3, 4);
+bool sys_link_name(struct sweep *sweep, char *out, const char *path, ...) PRINTF_LIKE(3, 4);
+
+/* A folder's entries, in natural order. */
+struct listing {
+    struct dirent **entries;
+    size_t count, next;
+    const char *pattern;
+};
+
+/* `pattern` is as for fnmatch(). Empty on failure. Call listing_next() until it gives NULL. */
+struct listing sys_list(struct sweep *sweep, const char *pattern, const char *path, ...)
+    PRINTF_LIKE(3, 4);
+
+/* The next name, valid until the next call; NULL at the end, which frees the listing. */
+const char *listing_next(struct listing *listing);
+
+/* The first matching name alone. `out` has SYS_NAME_BYTES. */
+bool listing_first(struct listing listing, char *out);
+
+/* Reads an unsigned decimal after any blanks, and moves `*at` past it. */
+bool parse_count(const char **at, uint64_t *count);
+
+/* What follows `key` on the first line that starts with it, or NULL. */
+const char *parse_line(const char *text, const char *key);
+
+/* The unsigned decimal that follows `key` there. */
+bool parse_keyed_count(const char *text, const char *key, uint64_t *count);
+
+/* A name in /proc as a process or thread id; 0 if it is none. */
+int32_t parse_pid(const char *name);
+
+/* Facts that several plugins need */
+
+/* Whether /sys/class/.../device, as `device`, has that driver. */
+bool sys_has_driver(struct sweep *sweep, const char *device, const char *driver);
+
+/* If the device is powered down, says so in `why`: reading its sensors would wake it. */
+bool sys_is_asleep(struct sweep *sweep, const char *device);
+
+/* Sets READING_MEMORY and READING_MEMORY_TOTAL to those of the whole system. */
+void sys_memory(struct sweep *sweep, struct metric *readings);
+
+/* Sets READING_CLOCK and READING_CLOCK_MAX from that entry of /sys/class/devfreq. */
+void sys_devfreq(struct sweep *sweep, const char *entry, struct metric *readings);
+
+/* The temperature of the first thermal zone whose type starts so, in any case. */
+struct metric sys_zone_temperature(struct sweep *sweep, const char *prefix);
+
+bool sys_is_jetson(struct sweep *sweep);
