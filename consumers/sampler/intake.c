@@ -81,6 +81,8 @@ static void take_missing(struct intake *intake, struct device_watch *watch, int6
         return;
     if (device->newest.kind == DEVICE_BOARD)
         take_unknown(intake, device, false, "its sensors cannot be read", time_ns);
+    else if (strcmp(watch->id, device->plugin) == 0) /* it stood for a driver that would not start */
+        take_unknown(intake, device, false, "its driver did not start at first", time_ns);
     else
         take_unknown(intake, device, true, "its driver no longer lists it", time_ns);
     watch->silent = true;

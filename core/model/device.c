@@ -105,12 +105,9 @@ static struct part_total *find_total(struct device *device, const struct device_
     return ARRAY_PUSH(device->totals, device->total_count);
 }
 
-/* Stores the sample, whose parts the device now owns. */
-static void take(struct device *device, const struct device_sample *sample)
+/* The device now owns the sample's parts. */
+static void set_newest(struct device *device, const struct device_sample *sample)
 {
-    int64_t span_ns = MAX(sample->span_ns, MILLISECOND);
-    size_t next = 0;
-
     device_sample_free(&device->newest);
     device->newest = *sample;
     device->busy_percent = sample->readings[READING_BUSY];
@@ -121,6 +118,14 @@ static void take(struct device *device, const struct device_sample *sample)
               device->busy_percent.valid ? ""
               : sample->unavailable[0]   ? sample->unavailable
                                          : "its driver gives no busy share");
+}
+
+static void take(struct device *device, const struct device_sample *sample)
+{
+    int64_t span_ns = MAX(sample->span_ns, MILLISECOND);
+    size_t next = 0;
+
+    set_newest(device, sample);
     remember(device, sample, span_ns);
     for (size_t i = 0; i < sample->part_count; i++) {
         struct part_total *total = find_total(device, &sample->parts[i], &next);
@@ -187,7 +192,8 @@ void devices_add_traced(struct devices *devices, const struct traced_share *shar
 {
     struct device_sample sample = {.kind = DEVICE_TRACED, .at_least = true};
 
-    if (share->begin_ns < 0 || share->end_ns <= share->begin_ns || !(share->busy_percent >= 0))
+    if (!share->unknown &&
+        (share->begin_ns < 0 || share->end_ns <= share->begin_ns || !(share->busy_percent >= 0)))
         return;
     text_copy(sample.id, sizeof(sample.id), share->id);
 
@@ -195,12 +201,17 @@ void devices_add_traced(struct devices *devices, const struct traced_share *shar
 
     if (!device)
         return;
-    device->traced = metric_of(MIN(share->busy_percent, 100));
+    device->traced = (struct metric){MIN(share->busy_percent, 100), !share->unknown};
     device->traced_ns = share->end_ns;
     if (device->sampled)
         return;
     text_copy(sample.plugin, sizeof(sample.plugin), share->plugin);
     text_copy(sample.product, sizeof(sample.product), share->product);
+    if (share->unknown) {
+        text_copy(sample.unavailable, sizeof(sample.unavailable), share->unknown);
+        set_newest(device, &sample);
+        return;
+    }
     sample.time_ns = share->end_ns;
     sample.span_ns = share->end_ns - share->begin_ns;
     sample.readings[READING_BUSY] = sample.readings[READING_WATCHED] = device->traced;

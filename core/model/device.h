@@ -65,6 +65,7 @@ struct traced_share {
     const char *plugin, *product;
     int64_t begin_ns, end_ns;
     double busy_percent;
+    const char *unknown; /* if set, why the present share is unknown; the figures are ignored */
 };
 
 /*
