@@ -1,0 +1,6 @@
+#pragma once
+
+#include "plugins/pipelines/pipeline.h"
+
+/* Makes GStreamer load the tracer, beside the user's own plugins and tracers. */
+void gstreamer_environment(struct environment *env);

@@ -1,0 +1,22 @@
+/* Buffers that enter and leave elements, as spans. */
+#pragma once
+
+#include "plugins/pipelines/gstreamer/graph.h"
+
+struct entry {
+    struct stamp stamp;
+    int64_t time_ns;
+    int32_t tid;
+    bool continues_list;
+    int64_t probes_ns; /* that the source pad's probes took, just before */
+    int64_t early_ns;  /* that a sink will wait for its clock; negative if it is not playing */
+};
+
+void flow_enter(struct graph *graph, struct input *input, const struct entry *entry);
+
+/* `late_ns` is the time since a sink's clock wait ended, or negative. */
+void flow_leave(struct graph *graph, struct input *input, int64_t time_ns, int64_t late_ns,
+                bool accepted);
+
+/* `what` is "drop", "eos", "flush", "playing" or "gone". The element may be freed. */
+void flow_mark(struct graph *graph, struct element *element, const char *what, int64_t time_ns);

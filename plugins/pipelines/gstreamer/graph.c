@@ -1,0 +1,264 @@
+#include "plugins/pipelines/gstreamer/graph.h"
+
+#include <string.h>
+
+#include "core/base/alloc.h"
+#include "core/base/text.h"
+
+enum {
+    INPUTS_MAX = 256,     /* of one element; past it the idlest goes */
+    HELD_MAX = 512,       /* arrivals remembered on a link: more than any encoder's delay */
+    QUEUED_MAX = 1 << 15, /* the same for a queue, or a buffer list */
+};
+
+/* How much of an element's place in the pipeline its stage's name shows. */
+enum spelling { SPELL_NAME, SPELL_WITH_BINS, SPELL_WITH_PIPELINE };
+
+static const char *const role_names[] = {
+    [ROLE_FILTER] = "filter", [ROLE_RATE] = "rate",
+    [ROLE_SOURCE] = "source", [ROLE_APPSRC] = "appsrc",
+    [ROLE_SINK] = "sink",     [ROLE_APPSINK] = "appsink",
+    [ROLE_QUEUE] = "queue",   [ROLE_LEAKY_QUEUE] = "leaky-queue",
+    [ROLE_PACER] = "pacer",   [ROLE_GATHER] = "gather",
+    [ROLE_MIXER] = "mixer",   [ROLE_COMPOSITOR] = "compositor",
+};
+
+static enum element_role role_named(const char *name)
+{
+    for (size_t i = 0; i < ARRAY_LEN(role_names); i++)
+        if (strcmp(role_names[i], name) == 0)
+            return (enum element_role)i;
+    return ROLE_FILTER;
+}
+
+uint64_t input_forget(struct graph *graph, struct input *input, uint64_t until)
+{
+    uint64_t unused = 0;
+
+    for (; input->first < until; input->first++) {
+        const struct arrival *arrival = input_at(input, input->first);
+
+        if (arrival->open)
+            engine_abandon(graph->engine, arrival->span);
+        unused += !arrival->used;
+    }
+    return unused;
+}
+
+static void grow(struct input *input)
+{
+    struct input old = *input;
+
+    input->capacity = MAX(old.capacity * 2, 2);
+    input->ring = xcalloc(input->capacity, sizeof(*input->ring));
+    for (uint64_t serial = old.first; serial < old.next; serial++)
+        *input_at(input, serial) = *input_at(&old, serial);
+    free(old.ring);
+}
+
+struct arrival *input_push(struct graph *graph, struct input *input, int64_t now_ns)
+{
+    struct element *element = input->element;
+
+    if (input->next - input->first == input->capacity) {
+        bool needs_all = element_is_fifo(element) || input->first >= input->call_first;
+
+        if (input->capacity < (needs_all ? QUEUED_MAX : HELD_MAX))
+            grow(input);
+        else if (input_forget(graph, input, input->first + 1) && element->role == ROLE_LEAKY_QUEUE)
+            engine_count_drops(graph->engine, element->stage, 1, now_ns);
+    }
+    return memset(input_at(input, input->next++), 0, sizeof(struct arrival));
+}
+
+void input_end_call(struct graph *graph, struct input *input, int64_t now_ns)
+{
+    struct element *caller = input->call_blocks ? graph_element(graph, input->call_blocks) : NULL;
+
+    if (caller && caller->pushes > 0 && --caller->pushes == 0) {
+        caller->blocked_ns += now_ns - caller->blocked_since_ns;
+        caller->released_ns = now_ns;
+    }
+    input->in_call = input->call_dropped = false;
+    input->call_blocks = 0;
+}
+
+static void remove_input(struct graph *graph, struct input *input)
+{
+    struct element *element = input->element;
+
+    for (size_t i = 0; i < element->input_count; i++)
+        if (element->inputs[i] == input)
+            element->inputs[i] = element->inputs[--element->input_count];
+    input_forget(graph, input, input->next);
+    input_end_call(graph, input, input->seen_ns);
+    map_remove(&graph->inputs, input->address, 0);
+    free(input->ring);
+    free(input);
+}
+
+static struct input *idlest_input(const struct element *element)
+{
+    struct input *idlest = element->inputs[0];
+
+    for (size_t i = 1; i < element->input_count; i++)
+        if (element->inputs[i]->seen_ns < idlest->seen_ns)
+            idlest = element->inputs[i];
+    return idlest;
+}
+
+struct input *graph_add_input(struct graph *graph, struct element *to, uint64_t address)
+{
+    struct input *input = graph_input(graph, address);
+
+    if (input && input->element == to)
+        return input;
+    if (input)
+        remove_input(graph, input);
+    if (to->input_count == INPUTS_MAX)
+        remove_input(graph, idlest_input(to));
+    input = xcalloc(1, sizeof(*input));
+    *input = (struct input){.address = address, .element = to, .earliest = NO_TIME};
+    to->inputs = xrealloc(to->inputs, to->input_count + 1, sizeof(*to->inputs));
+    to->inputs[to->input_count++] = input;
+    map_put(&graph->inputs, address, 0, input);
+    return input;
+}
+
+void graph_remove_element(struct graph *graph, struct element *element)
+{
+    while (element->input_count > 0)
+        remove_input(graph, element->inputs[element->input_count - 1]);
+    for (size_t i = graph->element_count; i-- > 0;) {
+        if (graph->elements[i] == element) {
+            graph->elements[i] = graph->elements[--graph->element_count];
+            break;
+        }
+    }
+    map_remove(&graph->by_address, element->address, 0);
+    free(element->inputs);
+    free(element->name);
+    free(element->bins);
+    free(element);
+}
+
+static const char *shown_bins(const struct element *element, enum spelling spelling)
+{
+    const char *below_top = strchr(element->bins, '/');
+
+    if (spelling == SPELL_WITH_PIPELINE)
+        return element->bins;
+    return spelling == SPELL_WITH_BINS && below_top ? below_top + 1 : "";
+}
+
+static const char *spell(const struct element *element, enum spelling spelling, char *out)
+{
+    return text_format(out, 2 * NAME_MAX_BYTES, "%s%s", shown_bins(element, spelling),
+                       element->name);
+}
+
+/* How many other elements would have the same stage name. */
+static unsigned count_twins(const struct graph *graph, const struct element *element,
+                            enum spelling spelling)
+{
+    unsigned twins = 0;
+
+    for (size_t i = 0; i < graph->element_count; i++) {
+        const struct element *other = graph->elements[i];
+
+        twins += strcmp(other->name, element->name) == 0 &&
+                 strcmp(shown_bins(other, spelling), shown_bins(element, spelling)) == 0;
+    }
+    return twins;
+}
+
+/* Names are unique only within a bin, so those that clash gain their bins, then a number. */
+static void choose_name(struct graph *graph, const struct element *element, char *name)
+{
+    uint64_t key = map_hash_text(element->name, strlen(element->name));
+    enum spelling spelling = (enum spelling)(uintptr_t)map_get(&graph->qualified, key, 0);
+
+    while (spelling < SPELL_WITH_PIPELINE && count_twins(graph, element, spelling) > 0) {
+        spelling++;
+        if (graph->qualified.count < ENGINE_STAGES_MAX)
+            map_put(&graph->qualified, key, 0, (void *)(uintptr_t)spelling);
+        for (size_t i = 0; i < graph->element_count; i++)
+            if (strcmp(graph->elements[i]->name, element->name) == 0)
+                engine_stage_rename(graph->engine, graph->elements[i]->stage,
+                                    spell(graph->elements[i], spelling, name));
+    }
+
+    unsigned twins = count_twins(graph, element, spelling);
+
+    spell(element, spelling, name);
+    if (twins > 0)
+        text_append(name, 2 * NAME_MAX_BYTES, "#%u", twins + 1);
+}
+
+static struct element *new_element(struct graph *graph, uint64_t address, const char *name,
+                                   const char *bins)
+{
+    struct element *element = xcalloc(1, sizeof(*element));
+    char stage_name[2 * NAME_MAX_BYTES];
+
+    *element = (struct element){.address = address, .name = xstrdup(name), .bins = xstrdup(bins)};
+    choose_name(graph, element, stage_name);
+    element->stage = engine_stage(graph->engine, &(struct stage_spec){.name = stage_name,
+                                                                      .process = graph->process,
+                                                                      .plugin = "gstreamer",
+                                                                      .rule = "buffer"});
+    graph->elements = xrealloc(graph->elements, graph->element_count + 1, sizeof(element));
+    graph->elements[graph->element_count++] = element;
+    map_put(&graph->by_address, address, 0, element);
+    return element;
+}
+
+static void take_role(struct graph *graph, struct element *element, enum element_role role)
+{
+    char why[2 * NAME_MAX_BYTES];
+
+    element->role = role;
+    if (element_is_fifo(element))
+        engine_stage_add_flags(element->stage, role == ROLE_PACER ? STAGE_PACED : STAGE_QUEUE);
+    if (role == ROLE_APPSINK)
+        engine_stage_caveat(graph->engine, element->stage,
+                            text_format(why, sizeof(why),
+                                        "not followed past %s, where the program takes over",
+                                        element->name));
+    if (role == ROLE_APPSRC)
+        engine_stage_caveat(graph->engine, element->stage,
+                            text_format(why, sizeof(why),
+                                        "not followed before %s, which the program feeds",
+                                        element->name));
+}
+
+void graph_add_element(struct graph *graph, uint64_t address, const char *role, const char *name,
+                       const char *bins)
+{
+    struct element *element = graph_element(graph, address);
+
+    if (element && strcmp(element->name, name) != 0) {
+        graph_remove_element(graph, element);
+        element = NULL;
+    }
+    if (!element && graph->element_count < ENGINE_STAGES_MAX)
+        element = new_element(graph, address, name, bins);
+    if (element && element->role != role_named(role))
+        take_role(graph, element, role_named(role));
+}
+
+void graph_clear(struct graph *graph)
+{
+    while (graph->element_count > 0)
+        graph_remove_element(graph, graph->elements[graph->element_count - 1]);
+}
+
+void graph_free(struct graph *graph)
+{
+    graph_clear(graph);
+    map_free(&graph->by_address, NULL);
+    map_free(&graph->inputs, NULL);
+    map_free(&graph->qualified, NULL);
+    free(graph->elements);
+    free(graph);
+}

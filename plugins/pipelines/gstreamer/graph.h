@@ -1,0 +1,152 @@
+/* One program's elements, the links into them, and the buffers that came through each link. */
+#pragma once
+
+#include "core/engine/engine.h"
+
+#define NO_TIME UINT64_MAX /* GST_CLOCK_TIME_NONE */
+
+enum { NO_LANE = -1 };
+
+enum element_role {
+    ROLE_FILTER,
+    ROLE_RATE, /* videorate: it changes timestamps, and keeps the memory */
+    ROLE_SOURCE,
+    ROLE_APPSRC,
+    ROLE_SINK,
+    ROLE_APPSINK,
+    ROLE_QUEUE,
+    ROLE_LEAKY_QUEUE,
+    ROLE_PACER,      /* holds each buffer until its time */
+    ROLE_GATHER,     /* has several inputs, and may pass one on as it is */
+    ROLE_MIXER,      /* blends its inputs */
+    ROLE_COMPOSITOR, /* blends its inputs, and says which */
+};
+
+/* What a buffer can be known by. */
+struct stamp {
+    uint64_t buffer, memory;
+    uint64_t pts, running, duration; /* or NO_TIME */
+};
+
+/* The span that gave a buffer out. */
+struct origin {
+    bool exists; /* false for a buffer that no element pushed */
+    enum join join;
+    struct span_ref span; /* zeroed if it was not found */
+    int64_t handoff_ns;
+    uint64_t frame;
+};
+
+struct arrival {
+    struct stamp stamp;
+    struct origin origin;
+    int64_t time_ns;
+    int64_t blocked_ns;   /* element_blocked() at that time */
+    struct span_ref span; /* in filters and sinks */
+    bool open;            /* `span` has not ended */
+    bool used;            /* an output came from it */
+};
+
+/* A link, as the element that it leads into sees it. */
+struct input {
+    uint64_t address;
+    struct element *element;
+    uint64_t from;     /* the pushing element's address, or 0 */
+    int from_lane;     /* N of a pad named "src_N", or NO_LANE */
+    int lane;          /* likewise, of the sink pad */
+    int64_t offset_ns; /* added to running times on the way */
+    int64_t seen_ns;
+
+    struct arrival *ring; /* holds the serial numbers first..next-1 */
+    uint64_t capacity, first, next;
+    uint64_t earliest; /* running time, of all that have arrived */
+    uint64_t selected; /* the buffer that a compositor is using, or 0 */
+    bool told_drops;   /* the element reports its own, so they are not counted twice */
+
+    /* The chain call in progress, with the arrivals from call_first on */
+    bool in_call;
+    bool call_dropped;
+    int32_t call_tid;
+    uint64_t call_first;
+    uint64_t call_blocks; /* the address of the element that waits for it, or 0 */
+};
+
+struct element {
+    uint64_t address;
+    enum element_role role;
+    char *name, *bins;
+    struct stage *stage;
+    struct input **inputs;
+    size_t input_count;
+
+    unsigned pushes; /* that have not returned */
+    int64_t blocked_ns, blocked_since_ns, released_ns;
+    int64_t playing_ns;
+    uint64_t frames;            /* that it started */
+    uint64_t followed, guessed; /* outputs */
+    bool doubted;               /* its stage carries the caveat for guesses */
+    bool bridged;               /* an appsink or appsrc whose buffers are followed to the other */
+};
+
+struct graph {
+    struct engine *engine;
+    struct process *process;
+    struct map by_address, inputs; /* of elements, and of links */
+    struct map qualified;          /* names that several elements share: how fully to spell them */
+    struct element **elements;
+    size_t element_count;
+};
+
+static inline struct element *graph_element(const struct graph *graph, uint64_t address)
+{
+    return map_get(&graph->by_address, address, 0);
+}
+
+static inline struct input *graph_input(const struct graph *graph, uint64_t address)
+{
+    return map_get(&graph->inputs, address, 0);
+}
+
+static inline struct arrival *input_at(const struct input *input, uint64_t serial)
+{
+    return &input->ring[serial & (input->capacity - 1)];
+}
+
+static inline bool input_is_called_by(const struct input *input, int32_t tid)
+{
+    return input->in_call && input->call_tid == tid;
+}
+
+static inline bool element_is_fifo(const struct element *element)
+{
+    return element->role == ROLE_QUEUE || element->role == ROLE_LEAKY_QUEUE ||
+           element->role == ROLE_PACER;
+}
+
+/* How long, in all, the element has waited for its pushes to return. */
+static inline int64_t element_blocked(const struct element *element, int64_t now_ns)
+{
+    return element->blocked_ns + (element->pushes ? now_ns - element->blocked_since_ns : 0);
+}
+
+/* Adds the element, or brings it up to date. `bins` is like "pipeline0/bin0/". */
+void graph_add_element(struct graph *graph, uint64_t address, const char *role, const char *name,
+                       const char *bins);
+
+/* The link with that address into `to`, made on first use. */
+struct input *graph_add_input(struct graph *graph, struct element *to, uint64_t address);
+
+void graph_remove_element(struct graph *graph, struct element *element);
+
+/* Removes every element. */
+void graph_clear(struct graph *graph);
+void graph_free(struct graph *graph);
+
+/* A zeroed arrival, which may push out the oldest. Other arrivals may move. */
+struct arrival *input_push(struct graph *graph, struct input *input, int64_t now_ns);
+
+/* Forgets the arrivals before that serial number. Returns how many gave no output. */
+uint64_t input_forget(struct graph *graph, struct input *input, uint64_t until);
+
+/* The input's call has returned, or will not be seen to: its caller waits no longer. */
+void input_end_call(struct graph *graph, struct input *input, int64_t now_ns);

@@ -1,0 +1,214 @@
+#include "plugins/pipelines/gstreamer/match.h"
+
+#include "core/base/alloc.h"
+
+#define NONE UINT64_MAX /* as a serial number */
+
+/* Running time outranks the PTS, which a rewind repeats and which encoders shift. */
+enum { SAME_MEMORY = 1, SAME_PTS = 2, SAME_RUNNING = 4 };
+
+static unsigned likeness(const struct stamp *in, const struct stamp *out)
+{
+    return (in->memory == out->memory ? SAME_MEMORY : 0U) |
+           (in->pts == out->pts && in->pts != NO_TIME ? SAME_PTS : 0U) |
+           (in->running == out->running && in->running != NO_TIME ? SAME_RUNNING : 0U);
+}
+
+static bool is_same(const struct stamp *in, const struct stamp *out)
+{
+    return in->memory == out->memory && in->pts == out->pts;
+}
+
+/* The newest arrival from `oldest` on that has all the `wanted` likenesses. */
+static uint64_t newest_like(const struct input *input, uint64_t oldest, const struct stamp *out,
+                            unsigned wanted)
+{
+    for (uint64_t serial = input->next; serial-- > MAX(oldest, input->first);)
+        if ((likeness(&input_at(input, serial)->stamp, out) & wanted) == wanted)
+            return serial;
+    return NONE;
+}
+
+/* Memory is freed and used again, so alone it proves something only while the call holds it. */
+static uint64_t passed_through(const struct input *input, const struct output_buffer *output)
+{
+    if (!input_is_called_by(input, output->tid))
+        return NONE;
+
+    uint64_t serial = newest_like(input, input->call_first, &output->stamp, SAME_MEMORY | SAME_PTS);
+
+    return serial != NONE ? serial
+                          : newest_like(input, input->call_first, &output->stamp, SAME_MEMORY);
+}
+
+static uint64_t same_time(const struct input *input, const struct stamp *out)
+{
+    uint64_t serial = NONE;
+
+    if (out->running != NO_TIME)
+        serial = newest_like(input, 0, out, SAME_RUNNING);
+    if (serial == NONE && out->pts != NO_TIME)
+        serial = newest_like(input, 0, out, SAME_PTS);
+    return serial;
+}
+
+static uint64_t overlapping(const struct input *input, const struct stamp *out)
+{
+    for (uint64_t serial = input->next; out->running != NO_TIME && serial-- > input->first;) {
+        const struct stamp *in = &input_at(input, serial)->stamp;
+
+        if (in->running <= out->running && in->duration != NO_TIME &&
+            out->running - in->running < in->duration)
+            return serial;
+    }
+    return NONE;
+}
+
+/* A queue gives out the oldest, but what a leaky one threw away may have had the same address. */
+static uint64_t dequeued(const struct input *input, const struct output_buffer *output)
+{
+    const struct stamp *out = &output->stamp;
+    bool leaky = input->element->role == ROLE_LEAKY_QUEUE;
+
+    if (leaky && out->pts == NO_TIME)
+        return newest_like(input, 0, out, SAME_MEMORY);
+    for (uint64_t serial = input->first; serial < input->next; serial++)
+        if (is_same(&input_at(input, serial)->stamp, out))
+            return serial;
+
+    /* A probe may change the time or the memory, and a leak copies the buffer that follows it. */
+    unsigned enough = output->probed ? SAME_MEMORY | SAME_PTS : leaky ? SAME_PTS : 0;
+
+    for (uint64_t serial = input->first; enough && serial < input->next; serial++)
+        if (likeness(&input_at(input, serial)->stamp, out) & enough)
+            return serial;
+    return NONE;
+}
+
+static uint64_t selected(const struct input *input)
+{
+    for (uint64_t serial = input->next; serial-- > input->first;)
+        if (input_at(input, serial)->stamp.buffer == input->selected)
+            return serial;
+    return NONE;
+}
+
+/* The arrival that is itself the output, for an element that gives out one input at a time. */
+static uint64_t itself(const struct input *input, const struct output_buffer *output, bool in_call)
+{
+    const struct element *element = input->element;
+    const struct stamp *out = &output->stamp;
+
+    if (element_is_fifo(element))
+        return input->lane == output->lane && !in_call ? dequeued(input, output) : NONE;
+    if (element->role == ROLE_RATE)
+        return newest_like(input, 0, out, SAME_MEMORY);
+    if (element->role == ROLE_MIXER || element->role == ROLE_COMPOSITOR)
+        return NONE;
+    if (in_call)
+        return passed_through(input, output);
+    return element->role == ROLE_GATHER ? newest_like(input, 0, out, SAME_MEMORY | SAME_PTS) : NONE;
+}
+
+static struct match by_time(struct input *input, const struct stamp *out)
+{
+    const struct element *element = input->element;
+    struct match match = {input, NONE, EVIDENCE_EXACT};
+
+    if (element->role == ROLE_COMPOSITOR) {
+        if (!input->selected)
+            return match;
+        match.serial = selected(input);
+    } else {
+        match.serial = same_time(input, out);
+        if (element->input_count > 1)
+            match.evidence = EVIDENCE_OVERLAP;
+    }
+    if (match.serial == NONE)
+        match = (struct match){input, overlapping(input, out), EVIDENCE_OVERLAP};
+    return match;
+}
+
+/* An input that is shown again is no new frame, unless the output has nothing else. */
+static size_t keep_fresh(struct match *matches, size_t count)
+{
+    size_t fresh = 0;
+
+    for (size_t i = 0; i < count; i++)
+        if (!input_at(matches[i].input, matches[i].serial)->used)
+            matches[fresh++] = matches[i];
+    return fresh ? fresh : count;
+}
+
+/*
+ * No guess is made for an element that is known to keep times, nor for an output older than all
+ * its inputs: that buffer came in before tracing began.
+ */
+static size_t guess(const struct element *element, const struct output_buffer *output,
+                    struct match *matches)
+{
+    uint64_t running = output->stamp.running;
+    size_t count = 0;
+
+    if (element->role == ROLE_COMPOSITOR ||
+        (element->followed > element->guessed && running != NO_TIME))
+        return 0;
+    for (size_t i = 0; i < element->input_count; i++) {
+        struct input *input = element->inputs[i];
+
+        if (input->first == input->next ||
+            (input->earliest != NO_TIME && running < input->earliest))
+            continue;
+        matches[count++] = (struct match){input, input->next - 1, EVIDENCE_GUESS};
+        if (input_is_called_by(input, output->tid) && element->role != ROLE_MIXER) {
+            matches[0] = matches[count - 1];
+            return 1;
+        }
+    }
+    return keep_fresh(matches, count);
+}
+
+size_t match_output(const struct element *element, const struct output_buffer *output,
+                    struct match matches[MATCHES_MAX])
+{
+    size_t count = 0;
+
+    /* This thread's own call comes first: after a tee, the same buffer is on other inputs too. */
+    for (int in_call = 1; in_call >= 0; in_call--) {
+        for (size_t i = 0; i < element->input_count; i++) {
+            struct input *input = element->inputs[i];
+
+            matches[0] = (struct match){input, itself(input, output, in_call), EVIDENCE_EXACT};
+            if (matches[0].serial != NONE)
+                return 1;
+        }
+    }
+    if (element_is_fifo(element))
+        return 0;
+    for (size_t i = 0; i < element->input_count; i++) {
+        struct match match = by_time(element->inputs[i], &output->stamp);
+
+        if (match.serial != NONE)
+            matches[count++] = match;
+    }
+    return count ? keep_fresh(matches, count) : guess(element, output, matches);
+}
+
+struct arrival *match_bridge(const struct graph *graph, const struct stamp *stamp,
+                             struct element **appsink)
+{
+    for (size_t i = 0; i < graph->element_count; i++) {
+        struct element *element = graph->elements[i];
+
+        if (element->role != ROLE_APPSINK || element->input_count == 0)
+            continue;
+
+        uint64_t serial = newest_like(element->inputs[0], 0, stamp, SAME_MEMORY | SAME_PTS);
+
+        if (serial != NONE) {
+            *appsink = element;
+            return input_at(element->inputs[0], serial);
+        }
+    }
+    return NULL;
+}

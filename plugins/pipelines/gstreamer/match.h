@@ -1,0 +1,33 @@
+/* Which of an element's inputs an output buffer came from. */
+#pragma once
+
+#include "plugins/pipelines/gstreamer/graph.h"
+
+enum { MATCHES_MAX = 256 };
+
+enum evidence {
+    EVIDENCE_EXACT,   /* the same memory or timestamp, or the element said so */
+    EVIDENCE_OVERLAP, /* the output starts within the input's stretch of time */
+    EVIDENCE_GUESS,   /* it is the latest input */
+};
+
+struct match {
+    struct input *input;
+    uint64_t serial;
+    enum evidence evidence;
+};
+
+struct output_buffer {
+    struct stamp stamp;
+    int32_t tid;
+    int lane;    /* of the pad that it leaves by */
+    bool probed; /* a pad probe may have altered it since */
+};
+
+/* Fills in at most one match for each input, and returns how many. Changes nothing. */
+size_t match_output(const struct element *element, const struct output_buffer *output,
+                    struct match matches[MATCHES_MAX]);
+
+/* The appsink arrival that an appsrc is passing on, or NULL. */
+struct arrival *match_bridge(const struct graph *graph, const struct stamp *stamp,
+                             struct element **appsink);

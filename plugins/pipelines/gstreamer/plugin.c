@@ -1,0 +1,210 @@
+/* The events of pipetop's GStreamer tracer, in probes/gstreamer. */
+#include <string.h>
+
+#include "core/base/alloc.h"
+#include "plugins/pipelines/gstreamer/environment.h"
+#include "plugins/pipelines/gstreamer/flow.h"
+
+enum { FIELDS_MAX = 9 };
+
+#define WAIT_MAX (INT64_C(1) << 50) /* 13 days: keeps sums of times from a bad trace in range */
+
+struct gstreamer {
+    struct engine *engine;
+    struct map graphs; /* by process */
+    struct binding **bindings;
+    size_t binding_count;
+};
+
+/* `at` has the event's values in the order of its kind's fields. */
+typedef void handler_fn(struct graph *graph, const struct event *event, const struct value *at);
+
+struct kind {
+    const char *name;
+    handler_fn *handle;
+    const char *fields[FIELDS_MAX];
+    unsigned texts; /* a bit for each field that is text */
+};
+
+struct binding {
+    const struct kind *kind;
+    size_t count;
+    int fields[FIELDS_MAX];
+};
+
+static void on_element(struct graph *graph, const struct event *event, const struct value *at)
+{
+    (void)event;
+    if (at[0].u)
+        graph_add_element(graph, at[0].u, at[1].text, at[2].text, at[3].text);
+}
+
+static int lane_of(const char *pad)
+{
+    const char *number = strrchr(pad, '_');
+
+    return number ? (int)(strtoul(number + 1, NULL, 10) & INT32_MAX) : NO_LANE;
+}
+
+static void on_link(struct graph *graph, const struct event *event, const struct value *at)
+{
+    struct element *to = graph_element(graph, at[2].u);
+
+    if (!to)
+        return;
+
+    struct input *input = graph_add_input(graph, to, at[0].u);
+
+    input->from = at[1].u;
+    input->from_lane = lane_of(at[3].text);
+    input->lane = lane_of(at[4].text);
+    input->offset_ns = at[5].i;
+    input->seen_ns = event->time_ns;
+}
+
+static void on_enter(struct graph *graph, const struct event *event, const struct value *at)
+{
+    struct input *input = graph_input(graph, at[0].u);
+
+    if (input)
+        flow_enter(graph, input,
+                   &(struct entry){.stamp = {at[1].u, at[2].u, at[3].u, at[4].u, at[5].u},
+                                   .time_ns = event->time_ns,
+                                   .tid = event->tid,
+                                   .probes_ns = CLAMP(at[6].i, 0, WAIT_MAX),
+                                   .early_ns = MIN(at[7].i, WAIT_MAX),
+                                   .continues_list = at[8].u > 0});
+}
+
+static void on_leave(struct graph *graph, const struct event *event, const struct value *at)
+{
+    enum { FLOW_FLUSHING = -2 }; /* GstFlowReturn: this and below refuse the buffer */
+    struct input *input = graph_input(graph, at[0].u);
+
+    if (input)
+        flow_leave(graph, input, event->time_ns, MIN(at[1].i, WAIT_MAX), at[2].i > FLOW_FLUSHING);
+}
+
+static void on_select(struct graph *graph, const struct event *event, const struct value *at)
+{
+    struct input *input = graph_input(graph, at[0].u);
+
+    (void)event;
+    if (input)
+        input->selected = at[1].u;
+}
+
+static void on_mark(struct graph *graph, const struct event *event, const struct value *at)
+{
+    struct element *element = graph_element(graph, at[0].u);
+
+    if (element)
+        flow_mark(graph, element, at[1].text, event->time_ns);
+}
+
+static const struct kind kinds[] = {
+    {"pipetop_gst:element", on_element, {"element", "role", "name", "bins"}, 0xe},
+    {"pipetop_gst:link", on_link, {"link", "from", "to", "from_pad", "to_pad", "offset_ns"}, 0x18},
+    {"pipetop_gst:enter",
+     on_enter,
+     {"link", "buffer", "memory", "pts", "running", "duration", "probes_ns", "early_ns", "index"},
+     0},
+    {"pipetop_gst:leave", on_leave, {"link", "late_ns", "result"}, 0},
+    {"pipetop_gst:select", on_select, {"link", "buffer"}, 0},
+    {"pipetop_gst:mark", on_mark, {"element", "what"}, 0x2},
+};
+
+static void *create(struct model *model, struct engine *engine, struct error *err)
+{
+    struct gstreamer *self = xcalloc(1, sizeof(*self));
+
+    (void)model;
+    (void)err;
+    self->engine = engine;
+    return self;
+}
+
+static void free_graph(void *graph)
+{
+    graph_free(graph);
+}
+
+static void destroy(void *context)
+{
+    struct gstreamer *self = context;
+
+    map_free(&self->graphs, free_graph);
+    for (size_t i = 0; i < self->binding_count; i++)
+        free(self->bindings[i]);
+    free(self->bindings);
+    free(self);
+}
+
+static void *bind_class(void *context, const struct event_class *class)
+{
+    struct gstreamer *self = context;
+    struct binding found = {0};
+
+    for (size_t i = 0; i < ARRAY_LEN(kinds); i++)
+        if (strcmp(kinds[i].name, class->name) == 0)
+            found.kind = &kinds[i];
+    if (!found.kind)
+        return NULL;
+    for (; found.count < FIELDS_MAX && found.kind->fields[found.count]; found.count++) {
+        const char *name = found.kind->fields[found.count];
+        bool is_text = found.kind->texts >> found.count & 1;
+        int field = is_text ? event_text_field(class, name) : event_integer_field(class, name);
+
+        if (field == FIELD_NONE)
+            return NULL;
+        found.fields[found.count] = field;
+    }
+    return *ARRAY_PUSH(self->bindings, self->binding_count) = xmemdup(&found, 1, sizeof(found));
+}
+
+static void take_event(void *context, void *bound, const struct event *event)
+{
+    struct gstreamer *self = context;
+    const struct binding *binding = bound;
+    struct graph *graph = map_get(&self->graphs, event->process->index, 0);
+    struct value values[FIELDS_MAX];
+
+    if (!graph) {
+        graph = xcalloc(1, sizeof(*graph));
+        *graph = (struct graph){.engine = self->engine, .process = event->process};
+        map_put(&self->graphs, event->process->index, 0, graph);
+    }
+    for (size_t i = 0; i < binding->count; i++)
+        values[i] = event->values[binding->fields[i]];
+    binding->kind->handle(graph, event, values);
+}
+
+/* Names may have changed in the gap too. The tracer soon repeats them. */
+static void forget(void *context)
+{
+    const struct map *graphs = &((struct gstreamer *)context)->graphs;
+
+    for (size_t i = 0; i < graphs->capacity; i++)
+        if (graphs->entries[i].value)
+            graph_clear(graphs->entries[i].value);
+}
+
+static void process_ended(void *context, const struct process *process)
+{
+    struct graph *graph = map_remove(&((struct gstreamer *)context)->graphs, process->index, 0);
+
+    if (graph)
+        graph_free(graph);
+}
+
+const struct pipeline_ops gstreamer_pipeline = {
+    .name = "gstreamer",
+    .events = (const char *const[]){"pipetop_gst:*", NULL},
+    .create = create,
+    .destroy = destroy,
+    .bind = bind_class,
+    .event = take_event,
+    .forget = forget,
+    .process_ended = process_ended,
+    .environment = gstreamer_environment,
+};

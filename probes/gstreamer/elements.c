@@ -1,0 +1,180 @@
+#include "probes/gstreamer/elements.h"
+
+#include <dlfcn.h>
+#include <gst/base/gstbasesink.h>
+#include <stdatomic.h>
+#include <string.h>
+
+#include "probes/gstreamer/tracepoints.h"
+
+enum { TEXT_MAX = 256, NESTING_MAX = 16 };
+
+GstElement *element_of(GstPad *pad)
+{
+    GstObject *parent = gst_object_get_parent(GST_OBJECT_CAST(pad));
+
+    if (parent && !GST_IS_ELEMENT(parent)) {
+        gst_object_unref(parent);
+        return NULL;
+    }
+    return GST_ELEMENT_CAST(parent);
+}
+
+/* By name, so that the tracer loads no library that the program does not use. */
+static bool is_a(GstElement *element, const char *type_name)
+{
+    GType type = g_type_from_name(type_name);
+
+    return type && g_type_is_a(G_OBJECT_TYPE(element), type);
+}
+
+/* For a property of a core element that is a boolean or an enumeration. */
+static bool is_set(GstElement *element, const char *property)
+{
+    gint value = 0;
+
+    g_object_get(element, property, &value, NULL);
+    return value != 0;
+}
+
+bool element_is_compositor(GstElement *element)
+{
+    return is_a(element, "GstVideoAggregator");
+}
+
+/* An element that pulls from a file is where frames begin. */
+static bool takes_pushes(GstElement *element)
+{
+    bool pushed = false;
+
+    GST_OBJECT_LOCK(element);
+    for (GList *pad = element->sinkpads; pad && !pushed; pad = pad->next)
+        pushed = GST_PAD_MODE(pad->data) != GST_PAD_MODE_PULL;
+    GST_OBJECT_UNLOCK(element);
+    return pushed;
+}
+
+/* Counts the pads that the element may have on that side; any number counts as two. */
+static unsigned possible_pads(GstElement *element, GstPadDirection direction)
+{
+    unsigned count = 0;
+
+    for (GList *at = gst_element_get_pad_template_list(element); at; at = at->next)
+        if (GST_PAD_TEMPLATE_DIRECTION(at->data) == direction)
+            count += GST_PAD_TEMPLATE_PRESENCE(at->data) == GST_PAD_ALWAYS ? 1 : 2;
+    return count;
+}
+
+static const char *gathering_role(GstElement *element)
+{
+    const char *kind = gst_element_get_metadata(element, GST_ELEMENT_METADATA_KLASS);
+
+    if (element_is_compositor(element))
+        return "compositor";
+    if (kind && !strstr(kind, "Muxer") && (strstr(kind, "Audio") || strstr(kind, "Compositor")))
+        return "mixer";
+    return "gather";
+}
+
+static const char *role_of(GstElement *element)
+{
+    if (!takes_pushes(element) || is_a(element, "GstImageFreeze"))
+        return is_a(element, "GstAppSrc") ? "appsrc" : "source";
+    if (element->numsrcpads == 0 && possible_pads(element, GST_PAD_SRC) == 0)
+        return is_a(element, "GstAppSink") ? "appsink" : "sink";
+    if (is_a(element, "GstQueue"))
+        return is_set(element, "leaky") ? "leaky-queue" : "queue";
+    if (is_a(element, "GstQueue2") || is_a(element, "GstMultiQueue"))
+        return "queue";
+    if ((is_a(element, "GstClockSync") || is_a(element, "GstIdentity")) && is_set(element, "sync"))
+        return "pacer";
+    if (is_a(element, "GstVideoRate"))
+        return "rate";
+    return possible_pads(element, GST_PAD_SINK) > 1 ? gathering_role(element) : "filter";
+}
+
+static void append_name(GstObject *object, char *text)
+{
+    GST_OBJECT_LOCK(object);
+    g_strlcat(text, object->name ? object->name : "", TEXT_MAX);
+    GST_OBJECT_UNLOCK(object);
+}
+
+/* Writes "pipeline0/bin0/". */
+static void append_bins(GstObject *object, char *text, int depth)
+{
+    GstObject *bin = depth < NESTING_MAX ? gst_object_get_parent(object) : NULL;
+
+    if (!bin)
+        return;
+    append_bins(bin, text, depth + 1);
+    append_name(bin, text);
+    g_strlcat(text, "/", TEXT_MAX);
+    gst_object_unref(bin);
+}
+
+void element_describe(GstElement *element)
+{
+    char name[TEXT_MAX] = "";
+    char bins[TEXT_MAX] = "";
+
+    append_name(GST_OBJECT_CAST(element), name);
+    append_bins(GST_OBJECT_CAST(element), bins, 0);
+    lttng_ust_tracepoint(pipetop_gst, element, element, role_of(element), name, bins);
+}
+
+typedef GstBuffer *current_buffer_fn(GstPad *pad);
+
+/* The library is loaded, for good, by the time there is a compositor. */
+static current_buffer_fn *find_current_buffer(void)
+{
+    static current_buffer_fn *_Atomic found;
+
+    if (!found) {
+        void *library = dlopen("libgstvideo-1.0.so.0", RTLD_LAZY | RTLD_NOLOAD);
+
+        found = (current_buffer_fn *)dlsym(library ? library : RTLD_DEFAULT,
+                                           "gst_video_aggregator_pad_get_current_buffer");
+    }
+    return found;
+}
+
+/* A flush may free these buffers at any time, so only their addresses are used. */
+void element_tell_selection(GstElement *compositor)
+{
+    current_buffer_fn *current_buffer = find_current_buffer();
+    GType pad_type = g_type_from_name("GstVideoAggregatorPad");
+
+    if (!current_buffer)
+        return;
+    GST_OBJECT_LOCK(compositor);
+    for (GList *pad = compositor->sinkpads; pad; pad = pad->next) {
+        bool is_video = g_type_is_a(G_OBJECT_TYPE(pad->data), pad_type);
+        const GstBuffer *buffer = is_video ? current_buffer(pad->data) : NULL;
+
+        if (buffer)
+            lttng_ust_tracepoint(pipetop_gst, select, pad->data, buffer);
+    }
+    GST_OBJECT_UNLOCK(compositor);
+}
+
+bool element_lateness(GstElement *sink, GstClockTime running, int64_t *late_ns)
+{
+    GstBaseSink *base = GST_BASE_SINK_CAST(sink);
+
+    if (!GST_CLOCK_TIME_IS_VALID(running) || !GST_IS_BASE_SINK(sink) || !gst_base_sink_get_sync(base))
+        return false;
+
+    GstClock *clock = gst_element_get_clock(sink);
+
+    if (!clock)
+        return false;
+
+    GstClockTime due = gst_element_get_base_time(sink) + running + gst_base_sink_get_latency(base) +
+                       (GstClockTime)gst_base_sink_get_ts_offset(base) -
+                       gst_base_sink_get_render_delay(base);
+
+    *late_ns = (int64_t)(gst_clock_get_time(clock) - due);
+    gst_object_unref(clock);
+    return true;
+}

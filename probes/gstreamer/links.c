@@ -1,0 +1,179 @@
+#include "probes/gstreamer/links.h"
+
+#include <gst/base/gstbasesink.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "probes/gstreamer/elements.h"
+#include "probes/gstreamer/tracepoints.h"
+
+enum {
+    PERIOD_BITS = 28, /* 268 ms: the longest that a new viewer waits for names */
+    GHOSTS_MAX = 64,
+    PAD_NAME_MAX = 64,
+};
+
+static pthread_key_t thread_key;
+static atomic_uint graph_version = 1;
+static atomic_uint segment_versions[LINK_SLOTS]; /* by slot_of() the source pad */
+
+static unsigned slot_of(const void *pad)
+{
+    return (unsigned)(((uint64_t)(uintptr_t)pad * 0x9e3779b97f4a7c15U) >> 32) % LINK_SLOTS;
+}
+
+bool links_init(void)
+{
+    return pthread_key_create(&thread_key, free) == 0;
+}
+
+struct thread *links_thread(void)
+{
+    struct thread *thread = pthread_getspecific(thread_key);
+
+    if (!thread && (thread = calloc(1, sizeof(*thread))) &&
+        pthread_setspecific(thread_key, thread) != 0) {
+        free(thread);
+        return NULL;
+    }
+    return thread;
+}
+
+void links_graph_changed(void)
+{
+    graph_version++;
+}
+
+void links_segment_changed(const GstPad *src)
+{
+    segment_versions[slot_of(src)]++;
+}
+
+GstPad *links_far_end(GstPad *pad, int64_t *offset_ns)
+{
+    GstPad *peer = gst_pad_get_peer(pad);
+
+    *offset_ns = gst_pad_get_offset(pad);
+    for (int i = 0; peer && i < GHOSTS_MAX; i++) {
+        *offset_ns += gst_pad_get_offset(peer);
+        if (!GST_IS_PROXY_PAD(peer))
+            break;
+
+        GstPad *other_side = GST_PAD_CAST(gst_proxy_pad_get_internal(GST_PROXY_PAD(peer)));
+
+        gst_clear_object(&peer);
+        if (other_side) {
+            *offset_ns += gst_pad_get_offset(other_side);
+            peer = gst_pad_get_peer(other_side);
+            gst_object_unref(other_side);
+        }
+    }
+    return peer;
+}
+
+static void read_segment(struct link *link, GstPad *pad)
+{
+    GstEvent *event = gst_pad_get_sticky_event(pad, GST_EVENT_SEGMENT, 0);
+
+    link->segment.format = GST_FORMAT_UNDEFINED;
+    if (event) {
+        gst_event_copy_segment(event, &link->segment);
+        gst_event_unref(event);
+    }
+}
+
+static const char *name_pad(GstPad *pad, char *name)
+{
+    if (!pad)
+        return "";
+    GST_OBJECT_LOCK(pad);
+    g_strlcpy(name, GST_OBJECT_NAME(pad) ? GST_OBJECT_NAME(pad) : "", PAD_NAME_MAX);
+    GST_OBJECT_UNLOCK(pad);
+    return name;
+}
+
+static void describe(struct link *link, GstPad *src, GstPad *sink)
+{
+    GstElement *from = src ? element_of(src) : NULL;
+    GstElement *to = element_of(sink);
+    char from_pad[PAD_NAME_MAX];
+    char to_pad[PAD_NAME_MAX];
+
+    link->sink = to ? sink : NULL;
+    link->from_compositor = from && element_is_compositor(from);
+    link->to_base_sink = to && GST_IS_BASE_SINK(to);
+    if (to) {
+        if (from)
+            element_describe(from);
+        element_describe(to);
+        lttng_ust_tracepoint(pipetop_gst, link, sink, from, to, name_pad(src, from_pad),
+                             name_pad(sink, to_pad), link->offset_ns);
+    }
+    gst_clear_object(&from);
+    gst_clear_object(&to);
+}
+
+static void look_again(struct link *link, GstPad *pad, bool in_full)
+{
+    if (GST_IS_PROXY_PAD(pad)) {
+        link->src = link->sink = NULL;
+        link->segment_version = segment_versions[slot_of(NULL)];
+        return;
+    }
+
+    GstPad *other = links_far_end(pad, &link->offset_ns);
+    GstPad *src = GST_PAD_IS_SRC(pad) ? pad : other;
+    GstPad *sink = GST_PAD_IS_SRC(pad) ? other : pad;
+
+    link->src = src;
+    link->segment_version = segment_versions[slot_of(src)];
+    read_segment(link, src ? src : sink);
+    if (!sink)
+        link->sink = NULL;
+    else if (in_full)
+        describe(link, src, sink);
+    gst_clear_object(&other);
+}
+
+/* The pad's slot, or the free one where it belongs. */
+static struct link *slot_for(struct thread *thread, const GstPad *pad)
+{
+    unsigned slot = slot_of(pad);
+
+    while (thread->links[slot].pad && thread->links[slot].pad != pad)
+        slot = (slot + 1) % LINK_SLOTS;
+    return &thread->links[slot];
+}
+
+struct link *links_find(struct thread *thread, GstPad *pad, GstClockTime now)
+{
+    struct link *link = slot_for(thread, pad);
+    unsigned version = graph_version;
+
+    if (!link->pad) {
+        /* Pads that are gone are never removed, so a table that fills up starts afresh. */
+        if (++thread->link_count > LINK_SLOTS * 3 / 4) {
+            memset(thread->links, 0, sizeof(thread->links));
+            thread->link_count = 1;
+            link = slot_for(thread, pad);
+        }
+        link->pad = pad;
+    }
+    if (link->graph_version != version || link->period != now >> PERIOD_BITS) {
+        link->graph_version = version;
+        link->period = now >> PERIOD_BITS;
+        look_again(link, pad, true);
+    } else if (link->segment_version != segment_versions[slot_of(link->src)]) {
+        look_again(link, pad, false);
+    }
+    return link->sink ? link : NULL;
+}
+
+const struct link *links_recall(struct thread *thread, const GstPad *pad)
+{
+    const struct link *link = slot_for(thread, pad);
+
+    return link->sink ? link : NULL;
+}

@@ -1,0 +1,51 @@
+/*
+ * What each streaming thread knows of the links that it pushes through. Threads share only
+ * counters, so a buffer costs no lock.
+ */
+#pragma once
+
+#include <gst/gst.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+enum { LINK_SLOTS = 256 };
+
+/* From one element's source pad to another's sink pad, through any ghost pads. */
+struct link {
+    const GstPad *pad;    /* the key: either end */
+    const void *src;      /* the ends are addresses only */
+    const void *sink;     /* NULL where `pad` is a ghost pad, or leads nowhere */
+    bool from_compositor; /* see element_tell_selection() */
+    bool to_base_sink;
+    int64_t offset_ns; /* that the pads add to running times */
+    GstSegment segment;
+    GstClockTime due; /* the running time that the sink is waiting for */
+
+    uint64_t period; /* these say when to look again */
+    unsigned graph_version, segment_version;
+};
+
+struct thread {
+    GstClockTime push_began;
+    bool push_probed; /* pad probes run before the peer sees this push */
+    unsigned link_count;
+    struct link links[LINK_SLOTS];
+};
+
+/* False if there can be no threads. */
+bool links_init(void);
+
+/* NULL if memory is short. */
+struct thread *links_thread(void);
+
+/* The link with that end, or NULL. Describes it when it is new, and about four times a second. */
+struct link *links_find(struct thread *thread, GstPad *pad, GstClockTime now);
+
+/* The link as links_find() last gave it, or NULL. */
+const struct link *links_recall(struct thread *thread, const GstPad *pad);
+
+/* The real pad that `pad` is linked to, with a reference, or NULL. Adds up the pads' offsets. */
+GstPad *links_far_end(GstPad *pad, int64_t *offset_ns);
+
+void links_graph_changed(void);
+void links_segment_changed(const GstPad *src);
