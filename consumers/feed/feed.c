@@ -1,0 +1,245 @@
+#include <inttypes.h>
+#include <string.h>
+
+#include "consumers/feed/internal.h"
+#include "core/base/alloc.h"
+#include "core/base/text.h"
+
+enum { LAST_EVENTS = 16 };
+
+#define TICK_NS (100 * MILLISECOND)
+#define LOSS_QUIET_NS (10 * SECOND) /* losses closer than this share an alert */
+
+struct feed *feed_new(struct model *model, struct engine *engine, struct error *err)
+{
+    struct feed *feed = xcalloc(1, sizeof(*feed));
+    const char *only = model->config->plugin;
+
+    feed->model = model;
+    feed->engine = engine;
+    feed->refused = (struct process){.index = PROCESSES_MAX, .foreign = true};
+    feed->next_tick_ns = feed->rated_ns = TIME_UNKNOWN;
+    feed->gap_until_ns = INT64_MAX;
+    for (const struct pipeline_ops *const *ops = pipeline_table(); *ops; ops++) {
+        if (only && strcmp(only, (*ops)->name) != 0)
+            continue;
+
+        void *self = (*ops)->create(model, engine, err);
+
+        if (!self) {
+            feed_free(feed);
+            return NULL;
+        }
+        *ARRAY_PUSH(feed->plugins, feed->plugin_count) = (struct plugin){*ops, self};
+    }
+    return feed;
+}
+
+void feed_free(struct feed *feed)
+{
+    if (!feed)
+        return;
+    for (size_t i = 0; i < feed->plugin_count; i++)
+        feed->plugins[i].ops->destroy(feed->plugins[i].self);
+    map_free(&feed->classes, NULL);
+    free(feed->plugins);
+    free(feed->targets);
+    free(feed);
+}
+
+static void take_rates(struct feed *feed)
+{
+    struct model *model = feed->model;
+    double seconds = (double)(model->now_ns - feed->rated_ns) / 1e9;
+
+    for (size_t i = 0; i < model->class_count; i++) {
+        model->classes[i]->rate =
+            (double)(model->classes[i]->count - feed->targets[i].counted) / seconds;
+        feed->targets[i].counted = model->classes[i]->count;
+    }
+    model->event_rate = (double)(model->events_read - feed->rated_events) / seconds;
+    feed->rated_events = model->events_read;
+    feed->rated_ns = model->now_ns;
+}
+
+static void forget(struct feed *feed, int64_t until_ns)
+{
+    engine_forget(feed->engine, until_ns);
+    for (size_t i = 0; i < feed->plugin_count; i++)
+        if (feed->plugins[i].ops->forget)
+            feed->plugins[i].ops->forget(feed->plugins[i].self);
+}
+
+static void tick(struct feed *feed)
+{
+    struct model *model = feed->model;
+
+    if (model->start_ns == TIME_UNKNOWN)
+        model->start_ns = model->now_ns;
+    if (feed->rated_ns == TIME_UNKNOWN)
+        feed->rated_ns = model->now_ns;
+    if (model->now_ns - feed->rated_ns >= (feed->rated_events ? SECOND : SECOND / 4))
+        take_rates(feed);
+    /* What the plugins took up during a gap may lack its other half. */
+    if (model->now_ns >= feed->gap_until_ns) {
+        forget(feed, feed->gap_until_ns);
+        feed->gap_until_ns = INT64_MAX;
+    }
+    for (size_t i = 0; i < feed->plugin_count; i++)
+        if (feed->plugins[i].ops->tick)
+            feed->plugins[i].ops->tick(feed->plugins[i].self);
+    engine_tick(feed->engine);
+    feed->next_tick_ns = MIN(model->now_ns + TICK_NS, feed->gap_until_ns);
+}
+
+void feed_advance(struct feed *feed, int64_t time_ns)
+{
+    if (time_ns <= feed->model->now_ns || !time_is_sane(time_ns))
+        return;
+    feed->model->now_ns = time_ns;
+    if (time_ns >= feed->next_tick_ns)
+        tick(feed);
+}
+
+static void deliver(const struct feed *feed, const struct event *event)
+{
+    const struct target *target = &feed->targets[event->class->index];
+    struct process *process = event->process;
+
+    if (target->name_field != FIELD_NONE) {
+        if (!process->name[0])
+            text_copy(process->name, sizeof(process->name), event_text(event, target->name_field));
+    } else if (target->event && time_is_sane(event->time_ns)) {
+        process->active = true;
+        target->event(target->self, target->binding, event);
+    }
+}
+
+void feed_event(struct feed *feed, const struct event *event)
+{
+    struct model *model = feed->model;
+
+    feed_advance(feed, event->time_ns);
+    if (event->process->foreign)
+        return;
+    model->events_read++;
+    model->revision++;
+    event->class->count++;
+    /* Only a screen, or the alert for a death, reads the log. */
+    if (model->config->screen || model->config->mode != MODE_REPLAY)
+        event_log_add(&model->event_log, event);
+    deliver(feed, event);
+}
+
+void feed_prime(struct feed *feed, const struct event *event)
+{
+    if (!event->process->foreign)
+        deliver(feed, event);
+}
+
+static void alert_loss(struct feed *feed, uint64_t lost)
+{
+    struct model *model = feed->model;
+    struct alert *alert = alerts_find(&model->alerts, feed->loss_alert_id);
+    int64_t elapsed_ns = model_elapsed(model, model->now_ns);
+
+    if (!alert || elapsed_ns - feed->loss_ns > LOSS_QUIET_NS) {
+        alert = alerts_raise(&model->alerts, ALERT_LOSS, model->now_ns, "loss");
+        feed->loss_alert_id = alert->id;
+        feed->loss_count = 0;
+    }
+    feed->loss_count += lost;
+    feed->loss_ns = elapsed_ns;
+    text_format(alert->message, sizeof(alert->message),
+                "%" PRIu64 " events were lost because LTTng's buffers were full, and the frames "
+                "then in flight are left out; %s",
+                feed->loss_count,
+                model->config->mode == MODE_LIVE ? "raise --buffer-size, or trace less with --plugin"
+                                                 : "trace with larger buffers, or fewer events");
+    alerts_touch(&model->alerts, alert);
+}
+
+void feed_gap(struct feed *feed, uint64_t lost, int64_t until_ns)
+{
+    struct model *model = feed->model;
+
+    model->events_lost += lost;
+    model->revision++;
+    if (lost)
+        alert_loss(feed, lost);
+    if (!time_is_sane(until_ns))
+        until_ns = model->now_ns;
+    forget(feed, until_ns);
+    if (until_ns > model->now_ns) {
+        feed->gap_until_ns =
+            feed->gap_until_ns == INT64_MAX ? until_ns : MAX(feed->gap_until_ns, until_ns);
+        feed->next_tick_ns = MIN(feed->next_tick_ns, feed->gap_until_ns);
+    }
+}
+
+int64_t feed_line(struct feed *feed, const struct pipeline_ops *ops, const char *line,
+                  uint64_t number)
+{
+    int64_t time_ns = TIME_UNKNOWN;
+
+    for (size_t i = 0; i < feed->plugin_count; i++)
+        if (feed->plugins[i].ops == ops)
+            time_ns = ops->line(feed->plugins[i].self, line, number);
+    if (time_ns != TIME_UNKNOWN) {
+        feed->model->events_read++;
+        feed->model->revision++;
+        feed_advance(feed, time_ns);
+    }
+    return time_ns;
+}
+
+static void add_last_events(const struct model *model, const struct process *process,
+                            struct lines *lines)
+{
+    const struct event_log *log = &model->event_log;
+    struct value values[EVENT_FIELDS_MAX];
+    struct event event;
+    uint64_t numbers[LAST_EVENTS];
+    size_t count = 0;
+    char fields[512];
+
+    for (uint64_t number = log->next; count < LAST_EVENTS && number-- > log->first;)
+        if (event_log_get(log, number, &event, values) && event.process == process)
+            numbers[count++] = number;
+    while (count > 0 && event_log_get(log, numbers[--count], &event, values))
+        lines_add(lines, "%.6fs thread %d %s %s", (double)model_elapsed(model, event.time_ns) / 1e9,
+                  event.tid, event.class->name, event_format_fields(&event, fields, sizeof(fields)));
+}
+
+void feed_describe(struct feed *feed, const struct process *process, struct alert *alert)
+{
+    for (size_t i = 0; i < feed->plugin_count; i++)
+        if (feed->plugins[i].ops->describe)
+            feed->plugins[i].ops->describe(feed->plugins[i].self, process, alert);
+    engine_describe(feed->engine, process, alert);
+    add_last_events(feed->model, process, &alert->last_events);
+}
+
+void feed_process_ended(struct feed *feed, const struct process *process)
+{
+    for (size_t i = 0; i < feed->plugin_count; i++)
+        if (feed->plugins[i].ops->process_ended)
+            feed->plugins[i].ops->process_ended(feed->plugins[i].self, process);
+    engine_process_ended(feed->engine, process);
+    feed->model->revision++;
+}
+
+bool feed_finish(struct feed *feed, struct error *err)
+{
+    bool done = true;
+
+    for (size_t i = 0; i < feed->plugin_count; i++)
+        if (feed->plugins[i].ops->finish)
+            done &= feed->plugins[i].ops->finish(feed->plugins[i].self, err);
+    engine_tick(feed->engine);
+    /* A run shorter than a second has had no rates taken. */
+    if (feed->rated_events == 0 && feed->model->now_ns > feed->rated_ns)
+        take_rates(feed);
+    feed->model->revision++;
+    return done;
+}

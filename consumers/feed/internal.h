@@ -1,0 +1,42 @@
+/* What the feed's files share. */
+#pragma once
+
+#include "consumers/feed/feed.h"
+
+struct plugin {
+    const struct pipeline_ops *ops;
+    void *self;
+};
+
+/* Where the events of one class go. */
+struct target {
+    void (*event)(void *self, void *binding, const struct event *event); /* or NULL */
+    void *self, *binding;
+    int name_field;   /* if the event gives its process's name */
+    uint64_t counted; /* the class's count when rates were last taken */
+};
+
+struct feed {
+    struct model *model;
+    struct engine *engine;
+    struct plugin *plugins;
+    size_t plugin_count;
+
+    struct target *targets; /* one for each of the model's classes */
+    size_t target_count;
+    struct map classes; /* by name and a hash of the fields */
+
+    feed_classify_fn *classify;
+    void *classify_context;
+    struct process *last_process;
+    struct process refused; /* stands for every process past the limit */
+
+    int64_t next_tick_ns;
+    int64_t gap_until_ns; /* INT64_MAX outside a gap */
+    int64_t rated_ns;
+    uint64_t rated_events;
+    uint64_t loss_alert_id, loss_count;
+    int64_t loss_ns;
+    bool told_class_limit, told_process_limit;
+};
+

@@ -1,0 +1,140 @@
+/* The edges between stages, and what follows from them: leaves and cycles. */
+#include "core/base/alloc.h"
+#include "core/engine/internal.h"
+
+struct edge *edge_find(const struct engine *engine, const struct stage *from,
+                       const struct stage *to)
+{
+    if (to->producer_count > 0 && to->producers[0]->from == from)
+        return to->producers[0];
+    return map_get(&engine->edges, from->index, to->index);
+}
+
+static bool search_downstream(const struct stage *start, uint64_t search,
+                              bool (*test)(const struct stage *stage, const void *context),
+                              const void *context)
+{
+    for (size_t i = 0; i < start->consumer_count; i++) {
+        struct stage *next = start->consumers[i]->to;
+
+        if (next->search == search || start->consumers[i]->mistaken)
+            continue;
+        next->search = search;
+        if (test(next, context) || search_downstream(next, search, test, context))
+            return true;
+    }
+    return false;
+}
+
+bool graph_any_downstream(struct engine *engine, const struct stage *start,
+                          bool (*test)(const struct stage *stage, const void *context),
+                          const void *context)
+{
+    return search_downstream(start, ++engine->search, test, context);
+}
+
+static bool is_same(const struct stage *stage, const void *other)
+{
+    return stage == other;
+}
+
+static bool is_none(const struct stage *stage, const void *context)
+{
+    (void)stage;
+    (void)context;
+    return false;
+}
+
+/* Marks the stages upstream of `stage` that the last search reached. */
+static void mark_cycle(struct stage *stage, uint64_t search)
+{
+    stage->search = 0;
+    stage->on_cycle = true;
+    for (size_t i = 0; i < stage->producer_count; i++)
+        if (stage->producers[i]->from->search == search && !stage->producers[i]->mistaken)
+            mark_cycle(stage->producers[i]->from, search);
+}
+
+static void find_cycles(struct engine *engine, struct stage *through)
+{
+    if (!graph_any_downstream(engine, through, is_same, through))
+        return;
+    graph_any_downstream(engine, through, is_none, NULL);
+    mark_cycle(through, engine->search);
+}
+
+/* The consumers of `stage` have changed, and so may the paths that end in it. */
+static void review(struct engine *engine, struct stage *stage)
+{
+    stage->is_leaf = true;
+    for (size_t i = 0; i < stage->consumer_count; i++)
+        if (!stage->consumers[i]->dormant && !stage->consumers[i]->mistaken)
+            stage->is_leaf = false;
+    routes_review(engine, stage);
+}
+
+struct edge *edge_use(struct engine *engine, struct stage *from, struct stage *to)
+{
+    struct edge *edge = edge_find(engine, from, to);
+
+    if (edge && !edge->dormant && !(edge->mistaken && from->process == to->process))
+        return edge;
+
+    bool is_new = !edge;
+
+    if (is_new) {
+        edge = xcalloc(1, sizeof(*edge));
+        edge->from = from;
+        edge->to = to;
+        edge->bit = from->consumer_count < 64 ? UINT64_C(1) << from->consumer_count : 0;
+        map_put(&engine->edges, from->index, to->index, edge);
+        *ARRAY_PUSH(from->consumers, from->consumer_count) = edge;
+        *ARRAY_PUSH(to->producers, to->producer_count) = edge;
+    }
+
+    bool was_mistaken = edge->mistaken;
+
+    edge->dormant = edge->mistaken = false;
+    find_cycles(engine, from);
+    review(engine, from);
+    if (was_mistaken)
+        routes_review(engine, NULL);
+    if (is_new && from->on_cycle)
+        walk_catch_up(engine, from);
+    return edge;
+}
+
+void edge_disown(struct engine *engine, struct edge *edge)
+{
+    edge->mistaken = true;
+    review(engine, edge->from);
+    routes_review(engine, NULL);
+}
+
+/* The next process may be another version of the program, with other consumers. */
+void graph_pass_on(struct engine *engine, struct stage *stage)
+{
+    for (size_t i = 0; i < engine->route_count && stage->consumer_count == 0; i++) {
+        struct route *route = engine->routes[i];
+
+        route->sealed |= route->is_path && route->stages[route->length - 1] == stage;
+    }
+    for (size_t i = 0; i < stage->consumer_count; i++) {
+        stage->consumers[i]->dormant = !stage->consumers[i]->mistaken;
+        stage->consumers[i]->taken = stage->begun;
+    }
+    review(engine, stage);
+}
+
+uint64_t stage_backlog(const struct stage *stage)
+{
+    uint64_t most = 0;
+
+    for (size_t i = 0; i < stage->producer_count && !stage->retired; i++) {
+        const struct edge *edge = stage->producers[i];
+
+        if (!edge->dormant && !edge->mistaken && edge->from->ended_sequence > edge->taken)
+            most = MAX(most, edge->from->ended_sequence - edge->taken);
+    }
+    return most;
+}

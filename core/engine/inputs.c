@@ -1,0 +1,268 @@
+/* Finds the spans that a span consumes. */
+#include <string.h>
+
+#include "core/base/alloc.h"
+#include "core/base/text.h"
+#include "core/engine/internal.h"
+
+enum { EXPLAIN_AFTER_SPANS = 20 };
+
+static struct upstream *upstream_get(struct engine *engine, struct stage *stage, const char *name)
+{
+    for (size_t i = 0; i < stage->upstream_count; i++)
+        if (strcmp(stage->upstreams[i].label->name, name) == 0)
+            return &stage->upstreams[i];
+
+    /* The name may have been cleaned, and so be known after all. */
+    struct label *label = label_get(engine, name);
+
+    for (size_t i = 0; i < stage->upstream_count; i++)
+        if (stage->upstreams[i].label == label)
+            return &stage->upstreams[i];
+    if (!label || stage->upstream_count >= ENGINE_STAGES_MAX)
+        return NULL;
+
+    struct upstream *upstream = ARRAY_PUSH(stage->upstreams, stage->upstream_count);
+
+    upstream->label = label;
+    return upstream;
+}
+
+void engine_stage_upstream(struct engine *engine, struct stage *stage, const char *name)
+{
+    struct upstream *upstream = stage ? upstream_get(engine, stage, name) : NULL;
+
+    if (upstream)
+        upstream->by_default = true;
+}
+
+/* Whatever was taken from other processes before the stage's own was seen was another copy's. */
+static struct stage *find_local(struct engine *engine, struct stage *stage,
+                                struct upstream *upstream)
+{
+    const struct label *label = upstream->label;
+
+    if (upstream->local && upstream->local->process == stage->process)
+        return upstream->local;
+    upstream->local = NULL;
+    for (size_t i = 0; i < label->count && !upstream->local; i++)
+        if (label->stages[i]->process == stage->process)
+            upstream->local = label->stages[i];
+    for (size_t i = 0; upstream->local && i < stage->producer_count; i++) {
+        struct edge *edge = stage->producers[i];
+
+        if (edge->from->label == label && edge->from != upstream->local && !edge->mistaken &&
+            !edge->dormant && !edge->from->retired)
+            edge_disown(engine, edge);
+    }
+    return upstream->local;
+}
+
+static bool is_consumed(const struct engine *engine, const struct span *span, const struct stage *by)
+{
+    const struct edge *edge = span->consumed_by ? edge_find(engine, span->stage, by) : NULL;
+
+    return edge && (span->consumed_by & edge->bit);
+}
+
+/* The span of `from` that `consumer` would take. `doubtful` is set if an older one waits too. */
+static struct span *candidate(const struct engine *engine, const struct span *consumer,
+                              const struct stage *from, uint64_t frame, bool once, bool *doubtful)
+{
+    struct span *span = store_newest(from, frame);
+
+    if (span == consumer)
+        span = store_older(span);
+    if (!span || span->state == SPAN_DROPPED || (once && is_consumed(engine, span, consumer->stage)))
+        return NULL;
+
+    const struct span *older = once ? store_older(span) : NULL;
+    const struct edge *edge = older ? edge_find(engine, from, consumer->stage) : NULL;
+
+    *doubtful |= edge && older->state != SPAN_DROPPED && older->sequence > edge->taken;
+    return span;
+}
+
+/* Whether `later` is a restart of `earlier`: it first ran after the other fell silent. */
+static bool succeeds(const struct stage *later, const struct stage *earlier)
+{
+    return later->born_ns > earlier->active_ns;
+}
+
+/* A process that has the consumer's stage too is a whole copy of the program, not a part of it. */
+static bool is_other_copy(const struct stage *from, const struct stage *consumer)
+{
+    for (size_t i = 0; i < consumer->label->count; i++)
+        if (consumer->label->stages[i]->process == from->process)
+            return true;
+    return false;
+}
+
+static bool is_outlived(const struct engine *engine, const struct stage *from,
+                        const struct stage *consumer)
+{
+    for (size_t i = 0; i < from->label->count; i++)
+        if (succeeds(from->label->stages[i], from) && succeeds(consumer, from))
+            return !edge_find(engine, from, consumer);
+    return false;
+}
+
+static struct span *remote_candidate(const struct engine *engine, const struct span *consumer,
+                                     const struct label *label, uint64_t frame, bool once,
+                                     bool *doubtful)
+{
+    struct span *best = NULL;
+
+    for (size_t i = 0; i < label->count; i++) {
+        const struct stage *from = label->stages[i];
+        struct span *span = candidate(engine, consumer, from, frame, once, doubtful);
+
+        if (!span || (is_other_copy(from, consumer->stage) && from->consumer_count > 0 &&
+                      !edge_find(engine, from, consumer->stage)))
+            continue;
+        if (is_outlived(engine, from, consumer->stage))
+            continue;
+        if (!best || succeeds(from, best->stage))
+            best = span;
+        else if (!succeeds(best->stage, from))
+            return NULL; /* two candidates */
+    }
+    return best;
+}
+
+static struct input *attach(struct engine *engine, struct span *span, struct span *producer)
+{
+    struct edge *edge = edge_find(engine, producer->stage, span->stage);
+
+    if (edge)
+        edge->taken = MAX(edge->taken, producer->sequence);
+    return store_add_input(engine, span, producer);
+}
+
+static void add_named(struct engine *engine, struct span *span, struct upstream *upstream,
+                      uint64_t frame, bool by_default)
+{
+    const struct stage *local = find_local(engine, span->stage, upstream);
+    bool doubtful = false;
+    struct span *producer =
+        local ? candidate(engine, span, local, frame, by_default, &doubtful)
+              : remote_candidate(engine, span, upstream->label, frame, by_default, &doubtful);
+    struct input *input = producer ? attach(engine, span, producer) : NULL;
+
+    span->wants_input = true;
+    if (input) {
+        input->by_default = by_default;
+        input->inferred = doubtful;
+    }
+}
+
+void inputs_add_defaults(struct engine *engine, struct span *span)
+{
+    for (size_t i = 0; i < span->stage->upstream_count; i++)
+        if (span->stage->upstreams[i].by_default)
+            add_named(engine, span, &span->stage->upstreams[i], span->frame, true);
+}
+
+void engine_input(struct engine *engine, struct span_ref span, const char *upstream, uint64_t frame)
+{
+    struct span *consumer = span_of(span);
+
+    if (!consumer || consumer->fixed || !consumer->index_link)
+        return;
+
+    struct upstream *named = upstream_get(engine, consumer->stage, upstream);
+
+    consumer->wants_input = true;
+    if (!named)
+        return;
+    for (struct input **link = &consumer->inputs; named->by_default && *link;
+         link = &(*link)->next) {
+        if ((*link)->by_default && (*link)->producer->stage->label == named->label) {
+            store_remove_input(engine, link);
+            break;
+        }
+    }
+    add_named(engine, consumer, named, frame, false);
+}
+
+void engine_link(struct engine *engine, struct span_ref span, struct span_ref producer,
+                 int64_t handoff_ns, enum join join)
+{
+    struct span *consumer = span_of(span);
+    struct span *from = span_of(producer);
+
+    if (!consumer || consumer->fixed || !consumer->index_link)
+        return;
+
+    struct input *input = from && from != consumer ? attach(engine, consumer, from) : NULL;
+
+    consumer->wants_input = true;
+    if (input) {
+        input->handoff_ns = handoff_ns;
+        input->inferred = join == JOIN_INFERRED;
+    }
+}
+
+static int64_t default_handoff(const struct span *producer, const struct span *consumer)
+{
+    bool ended = producer->state != SPAN_OPEN;
+
+    /* A batch may take in frames that started after it did. */
+    if (producer->begin_ns > consumer->begin_ns)
+        return ended ? producer->end_ns : producer->begin_ns;
+    return ended ? MIN(producer->end_ns, consumer->begin_ns) : consumer->begin_ns;
+}
+
+static void fix(struct engine *engine, struct span *span, size_t depth)
+{
+    if (span->fixed || depth >= ENGINE_PATH_LENGTH_MAX)
+        return;
+    span->fixed = true;
+    for (struct input **link = &span->inputs; *link;) {
+        struct input *input = *link;
+        struct span *producer = input->producer;
+
+        if (input->by_default && is_consumed(engine, producer, span->stage)) {
+            store_remove_input(engine, link);
+            continue;
+        }
+        fix(engine, producer, depth + 1);
+        if (input->handoff_ns == TIME_UNKNOWN)
+            input->handoff_ns = default_handoff(producer, span);
+
+        struct edge *edge = edge_use(engine, producer->stage, span->stage);
+
+        producer->consumed_by |= edge->bit;
+        edge->taken = MAX(edge->taken, producer->sequence);
+        link = &input->next;
+    }
+    if (!span->wants_input)
+        span->stage->flags |= STAGE_SOURCE;
+}
+
+void inputs_fix(struct engine *engine, struct span *span)
+{
+    fix(engine, span, 0);
+}
+
+void inputs_explain(struct engine *engine, const struct stage *stage)
+{
+    char key[32];
+
+    if (stage->upstream_count == 0 || stage->begun < EXPLAIN_AFTER_SPANS)
+        return;
+    text_format(key, sizeof(key), "engine.unmatched.%zu", stage->index);
+    if (stage->producer_count > 0 || stage->ended.count == 0) {
+        model_drop_note(engine->model, key);
+        return;
+    }
+
+    const struct label *label = stage->upstreams[0].label;
+
+    model_note(engine->model, NOTE_FACT, key, "No frame of '%s' was found in its upstream '%s': %s.",
+               stage->label->name, label->name,
+               label->count == 0   ? "no stage has that name; check its spelling, and that its "
+                                     "program is traced too"
+               : label->count == 1 ? "their frame ids differ; name the input with pipetop_input()"
+                                   : "several processes have that stage; give each its own name");
+}

@@ -1,0 +1,179 @@
+/* Stages: their names, their owners, and their own figures. */
+#include <string.h>
+
+#include "core/base/alloc.h"
+#include "core/engine/internal.h"
+
+static const char *intern(const struct engine *engine, const char *text)
+{
+    return text ? names_get(&engine->model->names, text) : NULL;
+}
+
+struct label *label_get(struct engine *engine, const char *name)
+{
+    name = intern(engine, name);
+
+    struct label *label = name ? map_get(&engine->labels, (uintptr_t)name, 0) : NULL;
+
+    if (name && !label) {
+        label = xcalloc(1, sizeof(*label));
+        label->name = name;
+        map_put(&engine->labels, (uintptr_t)name, 0, label);
+    }
+    return label;
+}
+
+static struct stage *add_stage(struct engine *engine, struct label *label)
+{
+    struct stage *stage = xcalloc(1, sizeof(*stage));
+
+    stage->index = engine->stage_count;
+    stage->label = label;
+    stage->is_leaf = true;
+    stage->sums.width = SUM_WIDTH;
+    *ARRAY_PUSH(engine->stages, engine->stage_count) = stage;
+    *ARRAY_PUSH(label->stages, label->count) = stage;
+    /* Most of the spans are left for those in flight. */
+    engine->keep = CLAMP(ENGINE_SPANS_MAX / 4 / engine->stage_count, KEEP_SPANS_MIN, KEEP_SPANS);
+    return stage;
+}
+
+struct stage *engine_stage(struct engine *engine, const struct stage_spec *spec)
+{
+    bool full = engine->stage_count >= ENGINE_STAGES_MAX;
+    struct label *label = label_get(engine, spec->name);
+    struct stage *stage = NULL;
+
+    for (size_t i = 0; label && i < label->count; i++) {
+        struct stage *other = label->stages[i];
+
+        if (strcmp(other->plugin, spec->plugin) != 0)
+            continue;
+        if (other->process == spec->process)
+            return other;
+        if (other->retired && !stage)
+            stage = other;
+    }
+    if (stage) {
+        store_clear(engine, stage);
+        graph_pass_on(engine, stage);
+    } else if (label && !full) {
+        stage = add_stage(engine, label);
+    } else {
+        limit_refuse(engine, LIMIT_STAGES);
+        return NULL;
+    }
+    stage->process = spec->process;
+    stage->plugin = spec->plugin;
+    stage->rule = intern(engine, spec->rule);
+    stage->flags = spec->flags;
+    stage->caveat = NULL;
+    stage->retired = false;
+    stage->upstream_count = 0;
+    stage->born_ns = stage->begun_ns = stage->active_ns = TIME_UNKNOWN;
+    return stage;
+}
+
+void engine_stage_rename(struct engine *engine, struct stage *stage, const char *name)
+{
+    struct label *label = stage ? label_get(engine, name) : NULL;
+
+    if (!label || label == stage->label)
+        return;
+
+    struct label *old = stage->label;
+
+    for (size_t i = 0; i < old->count; i++)
+        if (old->stages[i] == stage)
+            old->stages[i] = old->stages[--old->count];
+    stage->label = label;
+    *ARRAY_PUSH(label->stages, label->count) = stage;
+}
+
+void engine_stage_rule(struct engine *engine, struct stage *stage, const char *rule)
+{
+    if (stage)
+        stage->rule = intern(engine, rule);
+}
+
+void engine_stage_group(struct engine *engine, struct stage *stage, const char *group)
+{
+    if (stage)
+        stage->group = intern(engine, group);
+}
+
+void engine_stage_caveat(struct engine *engine, struct stage *stage, const char *why)
+{
+    if (stage)
+        stage->caveat = intern(engine, why);
+}
+
+void engine_stage_add_flags(struct stage *stage, unsigned flags)
+{
+    if (stage)
+        stage->flags |= flags;
+}
+
+const char *engine_stage_name(const struct stage *stage)
+{
+    return stage ? stage->label->name : NULL;
+}
+
+static void times_add(struct stage_times *times, int64_t duration_ns, int64_t wait_ns)
+{
+    histogram_add(&times->duration, duration_ns);
+    if (wait_ns != TIME_UNKNOWN)
+        histogram_add(&times->wait, wait_ns);
+}
+
+void stage_record(struct engine *engine, struct stage *stage, int64_t begin_ns, int64_t end_ns,
+                  int64_t wait_ns)
+{
+    double *sums = tally_row(&stage->sums, end_ns);
+
+    if (stage->all.duration.moments.count == 0)
+        stage->first_end_ns = stage->last_end_ns = end_ns;
+    stage->last_end_ns = MAX(stage->last_end_ns, end_ns);
+    times_add(&stage->all, end_ns - begin_ns, wait_ns);
+    if (engine->model->config->interval_ns)
+        times_add(&stage->interval, end_ns - begin_ns, wait_ns);
+    sums[SUM_COUNT]++;
+    sums[SUM_DURATION] += (double)(end_ns - begin_ns);
+    if (wait_ns != TIME_UNKNOWN) {
+        sums[SUM_WAITS]++;
+        sums[SUM_WAIT] += (double)wait_ns;
+    }
+}
+
+void engine_observe(struct engine *engine, struct stage *stage, int64_t begin_ns, int64_t end_ns,
+                    int64_t wait_ns)
+{
+    if (stage && time_is_sane(begin_ns) && time_is_sane(end_ns) && end_ns >= begin_ns)
+        stage_record(engine, stage, begin_ns, end_ns, wait_ns < 0 ? TIME_UNKNOWN : wait_ns);
+}
+
+void engine_count_drops(struct engine *engine, struct stage *stage, uint64_t count, int64_t time_ns)
+{
+    (void)engine;
+    if (stage)
+        tally_row(&stage->sums, time_ns)[SUM_DROPPED] += (double)MIN(count, UINT32_MAX);
+}
+
+void stage_clear_figures(struct stage *stage)
+{
+    tally_free(&stage->sums);
+    histogram_free(&stage->all.duration);
+    histogram_free(&stage->all.wait);
+    histogram_free(&stage->interval.duration);
+    histogram_free(&stage->interval.wait);
+}
+
+void stage_free(struct stage *stage)
+{
+    stage_clear_figures(stage);
+    free(stage->upstreams);
+    free(stage->producers);
+    free(stage->consumers);
+    free(stage->index_buckets);
+    free(stage);
+}
