@@ -74,8 +74,6 @@ static void tick(struct feed *feed)
 {
     struct model *model = feed->model;
 
-    if (model->start_ns == TIME_UNKNOWN)
-        model->start_ns = model->now_ns;
     if (feed->rated_ns == TIME_UNKNOWN)
         feed->rated_ns = model->now_ns;
     if (model->now_ns - feed->rated_ns >= (feed->rated_events ? SECOND : SECOND / 4))
@@ -89,16 +87,61 @@ static void tick(struct feed *feed)
         if (feed->plugins[i].ops->tick)
             feed->plugins[i].ops->tick(feed->plugins[i].self);
     engine_tick(feed->engine);
-    feed->next_tick_ns = MIN(model->now_ns + TICK_NS, feed->gap_until_ns);
+}
+
+void feed_on_interval(struct feed *feed, void (*passed)(void *context), void *context)
+{
+    feed->interval_passed = passed;
+    feed->interval_context = context;
+    feed->interval_end_ns = feed->model->config->interval_ns;
+}
+
+bool feed_is_over(const struct feed *feed)
+{
+    return feed->over;
+}
+
+/* Moves time on to `time_ns`, by way of whatever is due before it. */
+static void keep_appointments(struct feed *feed, int64_t time_ns)
+{
+    struct model *model = feed->model;
+    const struct config *config = model->config;
+    int64_t duration_ns = config->mode == MODE_REPLAY ? config->duration_ns : 0;
+
+    if (model->start_ns == TIME_UNKNOWN)
+        model->start_ns = time_ns;
+    feed->over = duration_ns && model_elapsed(model, time_ns) > duration_ns;
+    if (feed->over)
+        time_ns = model->start_ns + duration_ns;
+
+    int64_t elapsed_ns = model_elapsed(model, time_ns);
+
+    if (feed->interval_end_ns && elapsed_ns > feed->interval_end_ns) {
+        model->now_ns = model->start_ns + feed->interval_end_ns;
+        feed->interval_passed(feed->interval_context);
+        /* Intervals with no event in them join the next. */
+        feed->interval_end_ns = ((elapsed_ns - 1) / config->interval_ns + 1) * config->interval_ns;
+    }
+    model->now_ns = time_ns;
+    tick(feed);
+
+    int64_t wait_ns = TICK_NS;
+
+    if (duration_ns)
+        wait_ns = MIN(wait_ns, duration_ns - elapsed_ns + 1);
+    if (feed->interval_end_ns)
+        wait_ns = MIN(wait_ns, feed->interval_end_ns - elapsed_ns + 1);
+    feed->next_tick_ns = MIN(time_ns + wait_ns, feed->gap_until_ns);
 }
 
 void feed_advance(struct feed *feed, int64_t time_ns)
 {
-    if (time_ns <= feed->model->now_ns || !time_is_sane(time_ns))
+    if (time_ns <= feed->model->now_ns || !time_is_sane(time_ns) || feed->over)
         return;
-    feed->model->now_ns = time_ns;
     if (time_ns >= feed->next_tick_ns)
-        tick(feed);
+        keep_appointments(feed, time_ns);
+    else
+        feed->model->now_ns = time_ns;
 }
 
 static void deliver(const struct feed *feed, const struct event *event)
@@ -120,7 +163,7 @@ void feed_event(struct feed *feed, const struct event *event)
     struct model *model = feed->model;
 
     feed_advance(feed, event->time_ns);
-    if (event->process->foreign)
+    if (event->process->foreign || feed->over)
         return;
     model->events_read++;
     model->revision++;
@@ -163,6 +206,8 @@ void feed_gap(struct feed *feed, uint64_t lost, int64_t until_ns)
 {
     struct model *model = feed->model;
 
+    if (feed->over)
+        return;
     model->events_lost += lost;
     model->revision++;
     if (lost)
@@ -183,7 +228,7 @@ int64_t feed_line(struct feed *feed, const struct pipeline_ops *ops, const char 
     int64_t time_ns = TIME_UNKNOWN;
 
     for (size_t i = 0; i < feed->plugin_count; i++)
-        if (feed->plugins[i].ops == ops)
+        if (feed->plugins[i].ops == ops && !feed->over)
             time_ns = ops->line(feed->plugins[i].self, line, number);
     if (time_ns != TIME_UNKNOWN) {
         feed->model->events_read++;

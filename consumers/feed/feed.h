@@ -14,6 +14,12 @@ void feed_free(struct feed *feed);
 
 void feed_set_classifier(struct feed *feed, feed_classify_fn *classify, void *context);
 
+/* Under --interval, calls `passed` as trace time crosses each boundary, before any later event. */
+void feed_on_interval(struct feed *feed, void (*passed)(void *context), void *context);
+
+/* Whether a replay has reached its --duration, and so ignores what follows. */
+bool feed_is_over(const struct feed *feed);
+
 /*
  * The class with that name and those fields, made on first use. The names may be any bytes, and
  * are copied. NULL past a limit, which raises an alert: skip its events.

@@ -31,6 +31,11 @@ struct feed {
     struct process *last_process;
     struct process refused; /* stands for every process past the limit */
 
+    void (*interval_passed)(void *context);
+    void *interval_context;
+    int64_t interval_end_ns; /* since the start */
+    bool over;
+
     int64_t next_tick_ns;
     int64_t gap_until_ns; /* INT64_MAX outside a gap */
     int64_t rated_ns;

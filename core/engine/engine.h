@@ -37,6 +37,7 @@ enum stage_flag {
     STAGE_NO_STALL = 1 << 3,  /* irregular by nature, or no part of the pipeline */
     STAGE_SOURCE = 1 << 4,    /* set by the engine: it starts frames */
     STAGE_ENDS_ONLY = 1 << 5, /* its routes give a latency, but not where the time goes */
+    STAGE_INFERRED = 1 << 6,  /* that its upstream stages feed it is a guess */
 };
 
 struct stage_spec {
@@ -58,7 +59,7 @@ void engine_free(struct engine *engine);
  */
 struct stage *engine_stage(struct engine *engine, const struct stage_spec *spec);
 
-/* Each span of `stage` will consume the span with its own frame id in the stage so named. */
+/* Each span of `stage` will consume the span with its own frame id in the stage so named. NULL clears the list. */
 void engine_stage_upstream(struct engine *engine, struct stage *stage, const char *name);
 
 void engine_stage_rename(struct engine *engine, struct stage *stage, const char *name);

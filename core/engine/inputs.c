@@ -30,8 +30,10 @@ static struct upstream *upstream_get(struct engine *engine, struct stage *stage,
 
 void engine_stage_upstream(struct engine *engine, struct stage *stage, const char *name)
 {
-    struct upstream *upstream = stage ? upstream_get(engine, stage, name) : NULL;
+    struct upstream *upstream = stage && name ? upstream_get(engine, stage, name) : NULL;
 
+    if (stage && !name)
+        stage->upstream_count = 0;
     if (upstream)
         upstream->by_default = true;
 }
@@ -152,7 +154,7 @@ static void add_named(struct engine *engine, struct span *span, struct upstream 
     span->wants_input = true;
     if (input) {
         input->by_default = by_default;
-        input->inferred = doubtful;
+        input->inferred = doubtful || (span->stage->flags & STAGE_INFERRED);
     }
 }
 

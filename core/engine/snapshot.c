@@ -265,6 +265,7 @@ static void read_extremes(const struct reading *reading, const struct figures *f
     if (extremes->max_frame && max_ns >= reach->max_ns) {
         reach->max_ns = max_ns;
         path->max_frame = extremes->max_frame;
+        path->max_end_ns = figures->slowest[0].end_ns;
     }
 }
 
@@ -364,6 +365,11 @@ struct metric path_match_percent(const struct path *path)
     double matched = (double)path->latency.moments.count;
 
     return ratio(100 * matched, matched + (double)path->unmatched);
+}
+
+const char *path_wait_kind(const struct path_step *step)
+{
+    return step->flags & STAGE_PACED ? "pacing" : step->flags & STAGE_POINT ? "between" : "wait";
 }
 
 size_t path_bottleneck(const struct path *path)

@@ -71,6 +71,7 @@ struct path {
 
     /* Over the whole run, whatever the window */
     uint64_t min_frame, max_frame;           /* 0 if none was measured; the latest wins a tie */
+    int64_t max_end_ns; /* when the slowest frame ended */
     uint64_t seen;                           /* frames, with those skipped */
     struct time_slot recent[RECENT_SECONDS]; /* a second each, the present one last */
 
@@ -123,6 +124,9 @@ void snapshot_free(struct snapshot *snapshot);
 
 /* The share of a path's frames that were matched, 0 to 100; unknown if there were none. */
 struct metric path_match_percent(const struct path *path);
+
+/* What the time before a step is called: "wait", "between" or "pacing". */
+const char *path_wait_kind(const struct path_step *step);
 
 /* The step that takes the most time, waits for a clock aside; `step_count` if unknown. */
 size_t path_bottleneck(const struct path *path);

@@ -1,0 +1,137 @@
+/*
+ * The pipeline behind `pipetop --demo`, and an example of pipetop.h. Each stage is a thread with a
+ * queue in front of it:
+ *
+ *     camera -+- decode - resize - infer - track - annotate -+- display
+ *             +- preview ------------------------------------+
+ *
+ * Usage: pipetop-demo [FRAMES]
+ */
+#include <pipetop.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum { CAMERA, DECODE, RESIZE, INFER, TRACK, ANNOTATE, PREVIEW, DISPLAY, STAGES };
+enum { QUEUE_LENGTH = 8, FRAME_NS = 33333333, SLOW_ONE_IN = 70, SLOW_EXTRA_US = 40000 };
+
+struct queue {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    uint64_t frames[QUEUE_LENGTH];
+    uint64_t pushed, popped;
+};
+
+struct stage {
+    const char *name, *upstream;
+    long work_us;
+    struct queue *in[2], *out[2];
+    uint64_t frames;
+    pthread_t thread;
+};
+
+/* Each queue is named for the stage that it feeds; the preview has its own to the display. */
+static struct queue queues[STAGES + 1];
+
+static struct stage stages[STAGES] = {
+    {"camera", NULL, 1500, {NULL}, .out = {&queues[DECODE], &queues[PREVIEW]}},
+    {"decode", "camera", 4000, {&queues[DECODE]}, .out = {&queues[RESIZE]}},
+    {"resize", "decode", 2500, {&queues[RESIZE]}, .out = {&queues[INFER]}},
+    {"infer", "resize", 23000, {&queues[INFER]}, .out = {&queues[TRACK]}},
+    {"track", "infer", 5000, {&queues[TRACK]}, .out = {&queues[ANNOTATE]}},
+    {"annotate", "track", 3000, {&queues[ANNOTATE]}, .out = {&queues[DISPLAY]}},
+    {"preview", "camera", 2000, {&queues[PREVIEW]}, .out = {&queues[STAGES]}},
+    {"display", "annotate,preview", 2000, .in = {&queues[DISPLAY], &queues[STAGES]}},
+};
+
+static void push(struct queue *queue, uint64_t frame)
+{
+    pthread_mutex_lock(&queue->lock);
+    while (queue->pushed - queue->popped == QUEUE_LENGTH)
+        pthread_cond_wait(&queue->changed, &queue->lock);
+    queue->frames[queue->pushed++ % QUEUE_LENGTH] = frame;
+    pthread_cond_broadcast(&queue->changed);
+    pthread_mutex_unlock(&queue->lock);
+}
+
+static uint64_t pop(struct queue *queue)
+{
+    pthread_mutex_lock(&queue->lock);
+    while (queue->pushed == queue->popped)
+        pthread_cond_wait(&queue->changed, &queue->lock);
+
+    uint64_t frame = queue->frames[queue->popped++ % QUEUE_LENGTH];
+
+    pthread_cond_broadcast(&queue->changed);
+    pthread_mutex_unlock(&queue->lock);
+    return frame;
+}
+
+/* Sleeps in place of real work: the stage's time, give or take a fifth, and sometimes far more. */
+static void work(const struct stage *stage, unsigned *seed)
+{
+    long spread = rand_r(seed) % 200 + rand_r(seed) % 200;
+    long us = stage->work_us * (800 + spread) / 1000;
+
+    if (stage == &stages[INFER] && rand_r(seed) % SLOW_ONE_IN == 0)
+        us += SLOW_EXTRA_US;
+    nanosleep(&(struct timespec){.tv_nsec = us * 1000}, NULL);
+}
+
+static void await_next_frame(struct timespec *due)
+{
+    clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, due, NULL);
+    due->tv_nsec += FRAME_NS;
+    due->tv_sec += due->tv_nsec / 1000000000;
+    due->tv_nsec %= 1000000000;
+}
+
+static void *run_stage(void *argument)
+{
+    const struct stage *stage = argument;
+    pipetop_stage *mark = pipetop_stage_new(stage->name, stage->upstream);
+    unsigned seed = (unsigned)(stage - stages);
+    struct timespec due;
+
+    pthread_setname_np(pthread_self(), stage->name);
+    clock_gettime(CLOCK_MONOTONIC, &due);
+    for (uint64_t done = 0; done < stage->frames; done++) {
+        uint64_t frame = done;
+
+        if (!stage->upstream)
+            await_next_frame(&due);
+        for (int i = 0; i < 2 && stage->in[i]; i++)
+            frame = pop(stage->in[i]);
+        pipetop_begin(mark, frame);
+        work(stage, &seed);
+        pipetop_end(mark, frame);
+        for (int i = 0; i < 2 && stage->out[i]; i++)
+            push(stage->out[i], frame);
+        if (stage == &stages[DISPLAY] && (frame + 1) % 150 == 0)
+            printf("%llu frames shown\n", (unsigned long long)frame + 1);
+    }
+    pipetop_stage_free(mark);
+    return NULL;
+}
+
+int main(int argc, char **argv)
+{
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    puts("demo: a camera at 30 frames a second, a slow branch, a preview and a display");
+    for (int i = 0; i <= STAGES; i++) {
+        pthread_mutex_init(&queues[i].lock, NULL);
+        pthread_cond_init(&queues[i].changed, NULL);
+    }
+    for (int i = 0; i < STAGES; i++) {
+        stages[i].frames = argc > 1 ? strtoull(argv[1], NULL, 10) : UINT64_MAX;
+        if (pthread_create(&stages[i].thread, NULL, run_stage, &stages[i]) != 0) {
+            fputs("demo: cannot start a thread; raise ulimit -u\n", stderr);
+            return 1;
+        }
+    }
+    for (int i = 0; i < STAGES; i++)
+        pthread_join(stages[i].thread, NULL);
+    return 0;
+}

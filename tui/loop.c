@@ -1,0 +1,320 @@
+#include "tui/loop.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "core/base/alloc.h"
+#include "tui/playback.h"
+#include "tui/reporter.h"
+#include "tui/screen.h"
+
+#define STOPPING_NS (10 * SECOND)
+#define DRAINING_NS (2 * SECOND)
+#define JUDGING_NS SECOND
+
+struct loop {
+    struct config *config;
+    struct budgets *budgets;
+    struct watch *watch;
+    struct screen *screen; /* or NULL */
+    struct player player;
+    struct reporter reporter;
+    struct pollset set;
+    int signal_fd;
+    int64_t deadline_ns; /* of the present phase */
+    int64_t judged_ns;   /* when budgets were last checked */
+    uint64_t judged_events;
+    bool done;
+};
+
+static int hold_signals(bool screen)
+{
+    struct sigaction hangup;
+    sigset_t held;
+
+    sigemptyset(&held);
+    sigaddset(&held, SIGINT);
+    sigaddset(&held, SIGTERM);
+    sigaddset(&held, SIGQUIT);
+    sigaction(SIGHUP, NULL, &hangup);
+    if (hangup.sa_handler != SIG_IGN) /* nohup */
+        sigaddset(&held, SIGHUP);
+    if (screen) {
+        sigaddset(&held, SIGWINCH);
+        sigaddset(&held, SIGTSTP);
+        sigaddset(&held, SIGCONT);
+    }
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+    signal(SIGCHLD, SIG_DFL);
+    sigprocmask(SIG_BLOCK, &held, NULL);
+    return signalfd(-1, &held, SFD_NONBLOCK | SFD_CLOEXEC);
+}
+
+static void enter(struct loop *loop, enum phase phase, int64_t length_ns)
+{
+    loop->watch->run.phase = phase;
+    loop->deadline_ns = clock_monotonic() + length_ns;
+    pollset_clear(&loop->set);
+    watch_step(loop->watch, &loop->set);
+}
+
+/* Asked twice, it no longer waits for the command. */
+static void stop(struct loop *loop, enum command_fate fate)
+{
+    struct run *run = &loop->watch->run;
+
+    if (run->phase == PHASE_WATCHING) {
+        run->fate = loop->config->demo ? FATE_KILL : fate;
+        if (run->fate == FATE_INTERRUPT && run->model->command_state == COMMAND_RUNNING)
+            model_notice(run->model, "Stopping the command. Ctrl-C kills it.");
+        enter(loop, PHASE_STOPPING, STOPPING_NS);
+    } else if (run->phase == PHASE_STOPPING && fate == FATE_LEAVE) {
+        loop->deadline_ns = 0;
+    } else if (run->phase == PHASE_STOPPING && run->fate != FATE_LEAVE) {
+        run->fate = FATE_KILL;
+    }
+}
+
+static void take_signals(struct loop *loop)
+{
+    struct signalfd_siginfo info;
+
+    while (read(loop->signal_fd, &info, sizeof(info)) == sizeof(info)) {
+        /* Without a screen the command shares our process group, and so the terminal's signals. */
+        bool shared = !loop->screen && info.ssi_code == SI_KERNEL;
+
+        if (info.ssi_signo == SIGINT) {
+            stop(loop, shared ? FATE_INTERRUPTED : FATE_INTERRUPT);
+        } else if (info.ssi_signo == SIGWINCH) {
+            screen_resize(loop->screen);
+        } else if (info.ssi_signo == SIGTSTP) {
+            screen_suspend(loop->screen);
+            raise(SIGSTOP);
+        } else if (info.ssi_signo == SIGCONT) {
+            screen_resume(loop->screen);
+        } else {
+            stop(loop, FATE_LEAVE);
+        }
+    }
+}
+
+static void judge(struct loop *loop, struct snapshot *everything)
+{
+    snapshot_take(everything, loop->watch->run.engine, WINDOW_ALL, 0);
+    budgets_alert(loop->budgets, everything, &loop->watch->model);
+    loop->judged_ns = loop->set.now_ns;
+    loop->judged_events = loop->watch->model.events_read;
+}
+
+static void check_budgets(struct loop *loop)
+{
+    const struct watch *watch = loop->watch;
+    bool replay = loop->config->mode == MODE_REPLAY;
+    struct snapshot everything = {0};
+
+    /* A replay is judged only where it rests, so that its alerts do not depend on its speed. */
+    if (loop->budgets->count == 0 || loop->judged_events == watch->model.events_read ||
+        (replay ? !watch->run.source_paused && !watch->finished
+                : loop->set.now_ns - loop->judged_ns < JUDGING_NS))
+        return;
+    judge(loop, &everything);
+    snapshot_free(&everything);
+}
+
+static void rewind_replay(struct loop *loop)
+{
+    struct watch *old = loop->watch;
+
+    loop->player.rewind = false;
+    loop->config->write_rules = NULL; /* written at the end of the first reading */
+
+    struct watch *fresh = watch_open(loop->config, old->run.horizon_ns, &old->run.failure);
+
+    if (!fresh)
+        return;
+    fresh->model.playback = old->model.playback;
+    fresh->model.notice_serial = old->model.notice_serial;
+    memcpy(fresh->model.notice, old->model.notice, sizeof(old->model.notice));
+    if (fresh->model.start_ns == TIME_UNKNOWN)
+        fresh->model.start_ns = old->model.start_ns;
+    for (size_t i = 0; i < loop->budgets->count; i++)
+        loop->budgets->items[i].alert_id = 0;
+    loop->judged_events = 0;
+    loop->watch = fresh;
+    screen_attach(loop->screen, &fresh->model, fresh->run.engine);
+    watch_close(old);
+}
+
+static void carry_out(struct loop *loop, const struct request *request)
+{
+    struct watch *watch = loop->watch;
+
+    if (request->kind == REQUEST_QUIT || request->kind == REQUEST_QUIT_LEAVE) {
+        stop(loop, request->kind == REQUEST_QUIT ? FATE_INTERRUPT : FATE_LEAVE);
+    } else if (request->kind == REQUEST_RESET) {
+        engine_reset(watch->run.engine);
+        calls_reset(&watch->model.calls);
+        model_notice(&watch->model, "The figures start again from here.");
+    } else if (player_request(&loop->player, watch, request)) {
+        if (loop->player.rewind)
+            rewind_replay(loop);
+    } else if (!watch_request(watch, request) && request->kind != REQUEST_COMMAND_SIZE) {
+        model_notice(&watch->model, "That needs %s.",
+                     loop->config->mode == MODE_LIVE ? "a command started with pipetop -- COMMAND"
+                                                     : "live tracing on this machine");
+    }
+}
+
+static void take_keys(struct loop *loop)
+{
+    struct request request;
+
+    while (screen_input(loop->screen, &request)) {
+        carry_out(loop, &request);
+        if (request.kind == REQUEST_QUIT_LEAVE)
+            break;
+    }
+    loop->watch->model.viewed = screen_viewed(loop->screen);
+}
+
+static void follow_watching(struct loop *loop)
+{
+    const struct run *run = &loop->watch->run;
+    bool ended = watch_has_ended(loop->watch) || run->model->command_state == COMMAND_ENDED;
+
+    /* The time asked for is time watched, so it starts once tracing does. */
+    if (loop->config->duration_ns && loop->config->mode != MODE_REPLAY &&
+        loop->deadline_ns == INT64_MAX && (run->source_ready || loop->config->mode != MODE_LIVE))
+        loop->deadline_ns = loop->set.now_ns + loop->config->duration_ns;
+    if (error_is_set(&run->failure) || (ended && !loop->screen))
+        stop(loop, FATE_LEAVE);
+    else if (loop->set.now_ns >= loop->deadline_ns)
+        stop(loop, FATE_INTERRUPT);
+}
+
+static void follow_phases(struct loop *loop)
+{
+    const struct run *run = &loop->watch->run;
+
+    if (run->phase == PHASE_WATCHING)
+        follow_watching(loop);
+    while (run->phase != PHASE_WATCHING && !loop->done &&
+           (!watch_is_busy(loop->watch) || clock_monotonic() >= loop->deadline_ns)) {
+        if (run->phase == PHASE_STOPPING)
+            enter(loop, PHASE_DRAINING, DRAINING_NS);
+        else
+            loop->done = true;
+    }
+}
+
+static void turn(struct loop *loop)
+{
+    struct pollset *set = &loop->set;
+    bool keys = loop->screen && loop->watch->run.phase != PHASE_DRAINING;
+
+    pollset_clear(set);
+    pollset_add(set, loop->signal_fd, POLLIN);
+    pollset_wake_at(set, loop->deadline_ns);
+    if (loop->screen)
+        pollset_wake_at(set, screen_update(loop->screen, clock_monotonic()));
+    if (keys)
+        pollset_add(set, screen_fd(loop->screen), POLLIN);
+    player_watch(&loop->player, loop->watch, set);
+    watch_watch(loop->watch, set);
+    pollset_wait(set);
+
+    bool signalled = pollset_is_ready(set, loop->signal_fd);
+    bool typed = keys && pollset_is_ready(set, screen_fd(loop->screen));
+
+    watch_step(loop->watch, set);
+    if (loop->screen && loop->config->mode == MODE_REPLAY && !error_is_set(&loop->watch->run.failure))
+        player_step(&loop->player, loop->watch, set->now_ns);
+    check_budgets(loop);
+    if (signalled)
+        take_signals(loop);
+    if (typed || (keys && signalled))
+        take_keys(loop);
+    follow_phases(loop);
+}
+
+static void write_interval(void *context)
+{
+    struct loop *loop = context;
+
+    reporter_interval(&loop->reporter, loop->watch, &loop->watch->run.failure);
+}
+
+static bool open_loop(struct loop *loop, struct error *err)
+{
+    if (!reporter_open(&loop->reporter, loop->config, loop->budgets, err))
+        return false;
+    loop->signal_fd = hold_signals(loop->config->screen);
+    loop->watch = watch_open(loop->config, INT64_MAX, err);
+    if (!loop->watch)
+        return false;
+    loop->watch->model.playback.reading = loop->config->mode == MODE_REPLAY;
+    feed_on_interval(loop->watch->run.feed, write_interval, loop);
+    if (!loop->config->screen)
+        return true;
+    loop->screen = screen_open(loop->budgets, err);
+    if (!loop->screen)
+        return false;
+    screen_attach(loop->screen, &loop->watch->model, loop->watch->run.engine);
+    take_keys(loop);
+    return true;
+}
+
+/* Reports, and returns the exit status. A failure still reports whatever was measured. */
+static int conclude(struct loop *loop, struct error *err)
+{
+    struct watch *watch = loop->watch;
+    struct snapshot everything = {0};
+    bool broken = false;
+
+    if (!error_is_set(&watch->run.failure) || watch->model.events_read > 0) {
+        watch_finish(watch);
+        judge(loop, &everything);
+        for (size_t i = 0; i < loop->budgets->count; i++)
+            broken |= !budget_judge(&loop->budgets->items[i], &everything).passed;
+        reporter_finish(&loop->reporter, watch, &everything, err);
+        snapshot_free(&everything);
+    }
+    if (error_is_set(&watch->run.failure))
+        *err = watch->run.failure;
+    if (watch->run.command_status)
+        return watch->run.command_status;
+    return broken ? STATUS_BUDGET : error_is_set(err) ? STATUS_FAILURE : STATUS_OK;
+}
+
+int loop_run(struct options *options)
+{
+    struct loop loop = {
+        .config = &options->config,
+        .budgets = &options->budgets,
+        .signal_fd = -1,
+        .deadline_ns = INT64_MAX,
+    };
+    struct error err = {0};
+    bool opened = open_loop(&loop, &err);
+
+    loop.set.now_ns = clock_monotonic();
+    if (opened)
+        follow_phases(&loop);
+    while (opened && !loop.done)
+        turn(&loop);
+    if (loop.screen)
+        screen_close(loop.screen);
+
+    int status = opened ? conclude(&loop, &err) : STATUS_FAILURE;
+
+    if (error_is_set(&err))
+        fprintf(stderr, "pipetop: %s\n", err.text);
+    watch_close(loop.watch);
+    reporter_close(&loop.reporter);
+    player_free(&loop.player);
+    pollset_free(&loop.set);
+    return status;
+}

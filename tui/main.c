@@ -1,0 +1,61 @@
+#include <fcntl.h>
+#include <limits.h>
+#include <unistd.h>
+
+#include "consumers/role/role.h"
+#include "tui/doctor.h"
+#include "tui/env.h"
+#include "tui/loop.h"
+
+/* A socket that took the place of a closed stdout would get the report. */
+static void fill_standard_descriptors(void)
+{
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDWR);
+}
+
+static int run_task(struct options *options)
+{
+    static char demo[PATH_MAX];
+    static char *const demo_command[] = {demo, NULL};
+
+    switch (options->task) {
+    case TASK_HELP:
+        options_print_help(stdout);
+        return STATUS_OK;
+    case TASK_VERSION:
+        puts("pipetop " PIPETOP_VERSION);
+        return STATUS_OK;
+    case TASK_ENV:
+        env_print(options->env_style, &options->config);
+        return STATUS_OK;
+    case TASK_DOCTOR:
+        return doctor_run(&options->config);
+    case TASK_WATCH:
+        break;
+    }
+    if (options->config.demo) {
+        snprintf(demo, sizeof(demo), "%s/pipetop-demo", role_probe_dir());
+        options->config.command = demo_command;
+    }
+    return loop_run(options);
+}
+
+int main(int argc, char **argv)
+{
+    struct options options;
+    struct error err = {0};
+    int status = STATUS_WRONG_CALL;
+
+    role_remember_signals();
+    if (role_dispatch(argc, argv, &status))
+        return status;
+    fill_standard_descriptors();
+    if (options_parse(argc, argv, isatty(STDOUT_FILENO), &options, &err))
+        status = run_task(&options);
+    else
+        fprintf(stderr, "pipetop: %s\n", err.text);
+    options_free(&options);
+    return status;
+}

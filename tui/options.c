@@ -1,0 +1,193 @@
+#include "tui/options.h"
+
+#include <string.h>
+#include <sys/stat.h>
+
+#include "core/base/alloc.h"
+#include "core/base/text.h"
+#include "tui/option_table.h"
+
+enum { OPTIONS_MAX = 64, HOLOSCAN_SKIP = 10 };
+
+static bool takes_value(const struct option_spec *spec)
+{
+    return spec->value && !text_starts_with(spec->value, "[=");
+}
+
+/* Abbreviations are not taken: a later option would make them ambiguous, and break scripts. */
+static const struct option_spec *find_option(const char *word, struct error *err)
+{
+    const char *names[OPTIONS_MAX + 1] = {0};
+    char typed[64];
+    size_t count = 0;
+
+    word = strcmp(word, "-h") == 0 ? "--help" : strcmp(word, "-V") == 0 ? "--version" : word;
+    text_clean(typed, sizeof(typed), word, strcspn(word, "="));
+    for (const struct option_spec *spec = option_table; spec->name; spec++) {
+        if (strcmp(typed, spec->name) == 0)
+            return spec;
+        names[count++] = spec->name + 2;
+    }
+
+    const char *nearest = text_nearest(typed + strspn(typed, "-"), names);
+
+    if (nearest)
+        error_set(err, "unknown option '%s'; did you mean --%s?", typed, nearest);
+    else
+        error_set(err, "unknown option '%s'; pipetop --help lists them all", typed);
+    return NULL;
+}
+
+static bool explain_stray(const char *word, const char *previous, struct error *err)
+{
+    struct stat file;
+
+    if (strcmp(previous, "--report") == 0 || strcmp(previous, "--env") == 0)
+        return error_set(err, "'%s' stands alone; as a value it is written %s=%s, and a command "
+                              "follows --", word, previous, word);
+    if (stat(word, &file) == 0 && (S_ISDIR(file.st_mode) || !(file.st_mode & S_IXUSR)))
+        return error_set(err, "'%s' stands alone; to read it, run: pipetop --replay %s", word, word);
+    return error_set(err, "'%s' stands alone; put a value that has spaces in quotes, or to watch a "
+                          "command, run: pipetop -- %s", word, word);
+}
+
+/* Takes the option at argv[*at], and moves past its value. */
+static bool take_option(char **argv, int *at, bool given[OPTIONS_MAX], struct options *options,
+                        struct error *err)
+{
+    const char *word = argv[*at];
+    const struct option_spec *spec = find_option(word, err);
+    const char *value = strchr(word, '=');
+    struct error cause = {0};
+
+    if (!spec)
+        return false;
+    if (value && !spec->value)
+        return error_set(err, "%s takes no value", spec->name);
+    if (value)
+        value++;
+    else if (takes_value(spec) && argv[*at + 1] && !text_starts_with(argv[*at + 1], "--"))
+        value = argv[++*at];
+    if (takes_value(spec) && (!value || !*value))
+        return error_set(err, "%s needs a value: %s %s", spec->name, spec->name, spec->value);
+    if (given[spec - option_table] && takes_value(spec) && !spec->repeatable)
+        return error_set(err, "%s is given twice; keep one", spec->name);
+    given[spec - option_table] = true;
+    if (!spec->set)
+        memcpy((char *)options + spec->text_at, &value, sizeof(value));
+    else if (!spec->set(options, value, &cause))
+        return error_set(err, "%s: %s", spec->name, cause.text);
+    return true;
+}
+
+static bool check_source(const struct options *options, struct error *err)
+{
+    const struct config *config = &options->config;
+    const char *launch = config->demo ? "--demo" : config->command ? "-- COMMAND" : NULL;
+    const char *elsewhere = config->replay ? "--replay" : config->relay ? "--relay" : NULL;
+    const char *local = config->record        ? "--record"
+                        : config->event_count ? "--events"
+                        : config->buffer_size ? "--buffer-size"
+                                              : NULL;
+
+    if (config->demo && config->command)
+        return error_set(err, "--demo and -- COMMAND each start a program; keep one");
+    if (config->replay && (config->relay || config->session))
+        return error_set(err, "--replay and %s are different sources; keep one",
+                         config->relay ? "--relay" : "--session");
+    if (options->follow && !config->replay)
+        return error_set(err, "--follow needs a log: pipetop --replay LOG --follow");
+    if (launch && elsewhere && !options->follow)
+        return error_set(err, "%s cannot be used with %s; keep one%s", launch, elsewhere,
+                         config->replay ? ", or add --follow to read the log that it writes" : "");
+    if (local && elsewhere)
+        return error_set(err, "%s is for tracing on this machine, and cannot be used with %s", local,
+                         elsewhere);
+    return true;
+}
+
+static bool check_output(const struct config *config, struct error *err)
+{
+    struct stat folder;
+
+    if (config->interval_ns && !config->json)
+        return error_set(err, "--interval writes lines of JSON; add --json FILE");
+    if (config->json && strcmp(config->json, "-") == 0 && config->report != REPORT_NONE)
+        return error_set(err, "--json - and --report both write to stdout; give --json a file");
+    if (config->record_max && !config->record && !config->screen)
+        return error_set(err, "--record-max limits a recording; add --record DIR");
+    if (config->sysroot && (stat(config->sysroot, &folder) != 0 || !S_ISDIR(folder.st_mode)))
+        return error_set(err, "--sysroot: '%s' is not a folder; give one that holds sys and proc",
+                         config->sysroot);
+    return true;
+}
+
+static void settle(struct options *options, bool terminal)
+{
+    struct config *config = &options->config;
+
+    config->mode = options->follow  ? MODE_FOLLOW
+                   : config->replay ? MODE_REPLAY
+                   : config->relay  ? MODE_RELAY
+                                    : MODE_LIVE;
+    if (!config->json && config->report == REPORT_NONE) {
+        config->screen = terminal;
+        config->report = terminal ? REPORT_NONE : REPORT_TEXT;
+    }
+    if (config->report == REPORT_HOLOSCAN && !options->skip_first_given)
+        config->skip_first = HOLOSCAN_SKIP;
+    if (config->report == REPORT_HOLOSCAN && !options->skip_last_given)
+        config->skip_last = HOLOSCAN_SKIP;
+}
+
+bool options_parse(int argc, char **argv, bool terminal, struct options *out, struct error *err)
+{
+    bool given[OPTIONS_MAX] = {0};
+
+    *out = (struct options){0};
+    for (int at = 1; at < argc && !out->config.command; at++) {
+        if (strcmp(argv[at], "--") == 0) {
+            if (at + 1 == argc)
+                return error_set(err, "no command follows --; try: pipetop -- ./program");
+            out->config.command = argv + at + 1;
+        } else if (argv[at][0] == '-') {
+            if (!take_option(argv, &at, given, out, err))
+                return false;
+        } else if (strcmp(argv[at - 1], "--follow") == 0 && !out->config.replay) {
+            out->config.replay = argv[at];
+        } else {
+            return explain_stray(argv[at], argv[at - 1], err);
+        }
+        if (out->task == TASK_HELP || out->task == TASK_VERSION)
+            return true;
+    }
+    settle(out, terminal);
+    return check_source(out, err) && check_output(&out->config, err);
+}
+
+void options_free(struct options *options)
+{
+    free(options->config.events);
+    free(options->config.pids);
+    free(options->budgets.items);
+}
+
+void options_print_help(FILE *out)
+{
+    fputs("pipetop: top for pipelines. Shows each path's latency, and where the time goes.\n\n"
+          "  pipetop [OPTION...]                  watch every instrumented program\n"
+          "  pipetop [OPTION...] -- COMMAND ...   start COMMAND, and watch it\n",
+          out);
+    for (const struct option_spec *spec = option_table; spec->name; spec++) {
+        char usage[64];
+
+        if (spec->heading)
+            fprintf(out, "\n%s\n", spec->heading);
+        text_format(usage, sizeof(usage), "%s%s%s", spec->name, takes_value(spec) ? " " : "",
+                    spec->value ? spec->value : "");
+        fprintf(out, "  %-25s %s\n", usage, spec->help);
+    }
+    fputs("\nExit status: COMMAND's own if it failed; else 3 for a broken budget, 2 for a\n"
+          "wrong call, 1 for any other failure. Press ? on the screen for its keys.\n",
+          out);
+}

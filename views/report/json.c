@@ -1,0 +1,149 @@
+/* The JSON report; docs/report.md describes each key. */
+#include "core/model/json.h"
+
+#include "core/base/alloc.h"
+#include "views/report/report.h"
+
+enum { REPORT_FORMAT = 1 };
+
+static json_t *count_json(uint64_t count)
+{
+    return json_integer((json_int_t)MIN(count, INT64_MAX));
+}
+
+static json_t *number_or_null(uint64_t number)
+{
+    return number ? count_json(number) : json_null();
+}
+
+static json_t *histogram_json(const struct histogram *histogram)
+{
+    json_t *buckets = json_array();
+
+    for (uint32_t i = 0; i < histogram->length; i++)
+        if (histogram->counts[i])
+            json_array_append_new(buckets,
+                                  json_pack("{so so}", "upto_ns",
+                                            json_integer(histogram_bucket_high(histogram->first + i)),
+                                            "count", count_json(histogram->counts[i])));
+    return buckets;
+}
+
+static json_t *path_json(const struct path *path)
+{
+    json_t *out = json_object();
+    json_t *stages = json_array();
+    json_t *breakdown = json_array();
+
+    for (size_t i = 0; i < path->step_count; i++) {
+        const struct path_step *step = &path->steps[i];
+
+        json_array_append_new(stages, json_string(step->name));
+        json_array_append_new(breakdown, json_pack("{ss so so ss}", "stage", step->name,
+                                                   "mean_wait_ns", json_from_metric(step->mean_wait_ns),
+                                                   "mean_work_ns", json_from_metric(step->mean_work_ns),
+                                                   "wait_kind", path_wait_kind(step)));
+    }
+    json_object_set_new(out, "stages", stages);
+    json_object_set_new(out, "plugin", json_from_text(path->plugin));
+    json_object_set_new(out, "join", json_string(path->join == JOIN_EXACT ? "exact" : "inferred"));
+    json_object_set_new(out, "rule", json_from_text(path->rule));
+    json_object_set_new(out, "caveat", json_from_text(path->caveat));
+    json_object_set_new(out, "unmatched", count_json(path->unmatched));
+    json_object_set_new(out, "matched_percent", json_from_metric(path_match_percent(path)));
+    json_object_set_new(out, "dropped", count_json(path->dropped));
+    json_object_set_new(out, "frames_per_second", json_from_metric(path->rate));
+    json_object_set_new(out, "latency_ns", json_from_stats(&path->latency));
+    json_object_set_new(out, "min_frame", number_or_null(path->min_frame));
+    json_object_set_new(out, "max_frame", number_or_null(path->max_frame));
+    json_object_set_new(out, "histogram", histogram_json(&path->latency));
+    json_object_set_new(out, "breakdown", breakdown);
+    return out;
+}
+
+static json_t *stage_json(const struct stage_figures *stage)
+{
+    const struct process *process = stage->process;
+    json_t *out = json_object();
+
+    json_object_set_new(out, "name", json_string(stage->name));
+    json_object_set_new(out, "pid", number_or_null(process ? (uint32_t)process->pid : 0));
+    json_object_set_new(out, "process", json_from_text(process ? process->name : NULL));
+    json_object_set_new(out, "plugin", json_from_text(stage->plugin));
+    json_object_set_new(out, "duration_ns", json_from_stats(&stage->duration));
+    json_object_set_new(out, "wait_ns", json_from_stats(&stage->wait));
+    json_object_set_new(out, "dropped", count_json(stage->dropped));
+    json_object_set_new(out, "unmatched", count_json(stage->unmatched));
+    json_object_set_new(out, "in_flight", count_json(stage->in_flight));
+    return out;
+}
+
+static json_t *budget_json(const struct report *report, const struct budget *budget)
+{
+    struct verdict verdict = budget_judge(budget, report->snapshot);
+
+    return json_pack("{ss sb so so so so}", "rule", budget->text, "passed", verdict.passed,
+                     "actual_ns", json_from_time(verdict.actual_ns), "path",
+                     json_from_text(verdict.worst ? verdict.worst->key : NULL), "frames",
+                     count_json(verdict.frames), "events_lost", count_json(report->events_lost));
+}
+
+static void add_heading(const struct report *report, json_t *out)
+{
+    static const char *const kinds[] = {[MODE_LIVE] = "live", [MODE_REPLAY] = "replay",
+                                        [MODE_RELAY] = "relay", [MODE_FOLLOW] = "live"};
+    const struct model *model = report->model;
+    int64_t from_ns = model_elapsed(model, report->from_ns);
+    bool timed = model->start_ns != TIME_UNKNOWN;
+
+    json_object_set_new(out, "format", json_integer(REPORT_FORMAT));
+    json_object_set_new(out, "source", json_pack("{ss ss}", "kind", kinds[model->config->mode],
+                                                 "name", model->source_name));
+    if (model->config->interval_ns)
+        json_object_set_new(out, "start_ns", json_integer(from_ns));
+    json_object_set_new(out, "duration_ns",
+                        timed ? json_integer(model_elapsed(model, model->now_ns) - from_ns) : json_null());
+    json_object_set_new(out, "events", json_pack("{so so}", "read", count_json(report->events_read),
+                                                 "lost", count_json(report->events_lost)));
+}
+
+static json_t *add_array(json_t *object, const char *key)
+{
+    json_t *array = json_array();
+
+    json_object_set_new(object, key, array);
+    return array;
+}
+
+json_t *report_json(const struct report *report)
+{
+    const struct snapshot *snapshot = report->snapshot;
+    const struct model *model = report->model;
+    json_t *out = json_object();
+
+    add_heading(report, out);
+
+    json_t *array = add_array(out, "paths");
+
+    for (size_t i = 0; i < snapshot->path_count; i++)
+        json_array_append_new(array, path_json(&snapshot->paths[i]));
+    array = add_array(out, "stages");
+    for (size_t i = 0; i < snapshot->stage_count; i++)
+        json_array_append_new(array, stage_json(&snapshot->stages[i]));
+    json_object_set_new(out, "devices", report_devices_json(report));
+    json_object_set_new(out, "calls", report_calls_json(report));
+    json_object_set_new(out, "alerts", report_alerts_json(report));
+    array = add_array(out, "budgets");
+    for (size_t i = 0; i < report->budgets->count; i++)
+        json_array_append_new(array, budget_json(report, &report->budgets->items[i]));
+    array = add_array(out, "notes");
+    for (size_t i = 0; i < model->note_count; i++)
+        if (model->notes[i].kind == NOTE_FACT)
+            json_array_append_new(array, json_from_text(model->notes[i].text));
+    array = add_array(out, "event_counts");
+    for (size_t i = 0; i < model->class_count && !model->config->interval_ns; i++)
+        if (model->classes[i]->count)
+            json_array_append_new(array, json_pack("{ss so}", "name", model->classes[i]->name,
+                                                   "count", count_json(model->classes[i]->count)));
+    return out;
+}

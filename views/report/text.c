@@ -1,0 +1,205 @@
+/* The summary for people, in ASCII but for the programs' own names. */
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+#include "core/base/alloc.h"
+#include "core/base/text.h"
+#include "views/report/report.h"
+
+enum { NAME_COLUMN_MAX = 60, EVENT_ROWS_MAX = 20 };
+
+static struct figure mean_of(struct metric ns)
+{
+    return units_time(ns.valid ? llround(ns.value) : TIME_UNKNOWN);
+}
+
+static struct figure histogram_mean(const struct histogram *histogram)
+{
+    return mean_of((struct metric){moments_mean(&histogram->moments), histogram->moments.count > 0});
+}
+
+static int widen(int width, const char *name)
+{
+    return MAX(width, (int)MIN(strlen(name), NAME_COLUMN_MAX));
+}
+
+/* HoloHub's percentile, which is one above the nearest rank wherever that is a whole number. */
+static int64_t holohub_percentile(const struct histogram *latency, uint64_t percent)
+{
+    uint64_t rank = latency->moments.count * percent / 100 + 1;
+
+    return histogram_percentile(latency, 100 * ((double)rank - 0.5) / (double)latency->moments.count);
+}
+
+static void print_latency(const struct path *path, FILE *out)
+{
+    const struct histogram *latency = &path->latency;
+    struct stats stats = histogram_stats(latency);
+
+    fprintf(out, "  min %s  mean %s  p50 %s  p90 %s  p99 %s  max %s (frame %" PRIu64 ")\n",
+            units_time(stats.min).text, histogram_mean(latency).text, units_time(stats.p50).text,
+            units_time(stats.p90).text, units_time(stats.p99).text, units_time(stats.max).text,
+            path->max_frame);
+    fprintf(out, "  stddev %s  tail (p100-p95) %s  flatness (p90-p10) %s\n",
+            units_time(llround(stats.stddev)).text,
+            units_time(stats.max - holohub_percentile(latency, 95)).text,
+            units_time(holohub_percentile(latency, 90) - holohub_percentile(latency, 10)).text);
+}
+
+static void print_breakdown(const struct path *path, FILE *out)
+{
+    size_t bottleneck = path_bottleneck(path);
+    int width = 0;
+
+    if (bottleneck == path->step_count)
+        return;
+    for (size_t i = 0; i < path->step_count; i++)
+        width = widen(width, path->steps[i].name);
+    for (size_t i = 0; i < path->step_count; i++) {
+        const struct path_step *step = &path->steps[i];
+
+        fprintf(out, "    %-*s  %7s %7s", width, step->name, i ? path_wait_kind(step) : "",
+                i ? mean_of(step->mean_wait_ns).text : "");
+        if (!(step->flags & (STAGE_POINT | STAGE_QUEUE)) || step->mean_work_ns.value > 0)
+            fprintf(out, "  work %7s", mean_of(step->mean_work_ns).text);
+        fputs(i == bottleneck ? "  <- most\n" : "\n", out);
+    }
+}
+
+static void print_path(const struct path *path, FILE *out)
+{
+    fputs("\n", out);
+    for (size_t i = 0; i < path->step_count; i++)
+        fprintf(out, "%s%s", i ? " > " : "Path ", path->steps[i].name);
+    fprintf(out, "\n  %" PRIu64 " frames", path->latency.moments.count);
+    if (path->rate.valid)
+        fprintf(out, " at %.1f a second", path->rate.value);
+    if (path->seen > path->latency.moments.count)
+        fprintf(out, ", %" PRIu64 " skipped", path->seen - path->latency.moments.count);
+    fprintf(out, ", %" PRIu64 " unmatched, %" PRIu64 " dropped\n", path->unmatched, path->dropped);
+
+    struct metric matched = path_match_percent(path);
+
+    matched.value = floor(matched.value); /* 100% means all */
+    fprintf(out, "  join %s (%s), %s matched\n", path->join == JOIN_EXACT ? "exact" : "inferred",
+            path->rule ? path->rule : path->plugin, units_metric(matched, "%").text);
+    if (path->caveat)
+        fprintf(out, "  ! %s\n", path->caveat);
+    if (path->latency.moments.count) {
+        print_latency(path, out);
+        print_breakdown(path, out);
+    }
+}
+
+static void print_stages(const struct snapshot *snapshot, FILE *out)
+{
+    int width = widen(0, "Stage");
+
+    for (size_t i = 0; i < snapshot->stage_count; i++)
+        width = widen(width, snapshot->stages[i].name);
+    if (snapshot->stage_count)
+        fprintf(out, "\n%-*s %8s %8s %7s %7s %7s %7s %7s\n", width, "Stage", "pid", "runs", "mean",
+                "p99", "max", "wait", "dropped");
+    for (size_t i = 0; i < snapshot->stage_count; i++) {
+        const struct stage_figures *stage = &snapshot->stages[i];
+        struct stats stats = histogram_stats(&stage->duration);
+        int32_t pid = stage->process ? stage->process->pid : 0;
+
+        fprintf(out, "%-*s %8s %8" PRIu64 " %7s %7s %7s %7s %7" PRIu64 "\n", width, stage->name,
+                units_metric((struct metric){pid, pid != 0}, "").text, stats.count,
+                histogram_mean(&stage->duration).text, units_time(stats.p99).text,
+                units_time(stats.max).text, histogram_mean(&stage->wait).text, stage->dropped);
+    }
+}
+
+static int compare_busiest(const void *left, const void *right)
+{
+    const struct event_class *a = *(const struct event_class *const *)left;
+    const struct event_class *b = *(const struct event_class *const *)right;
+
+    return a->count != b->count ? (a->count < b->count ? 1 : -1) : strcmp(a->name, b->name);
+}
+
+static void print_events(const struct model *model, FILE *out)
+{
+    const struct event_class **sorted = xmemdup(model->classes, model->class_count, sizeof(*sorted));
+    double seconds = (double)model_elapsed(model, model->now_ns) / 1e9;
+    size_t count = model->class_count;
+
+    qsort(sorted, count, sizeof(*sorted), compare_busiest);
+    while (count > 0 && sorted[count - 1]->count == 0)
+        count--;
+    if (count)
+        fprintf(out, "\n%10s %9s  Event\n", "count", "a second");
+    for (size_t i = 0; i < MIN(count, EVENT_ROWS_MAX); i++)
+        fprintf(out, "%10" PRIu64 " %9s  %s%s\n", sorted[i]->count,
+                seconds > 0 ? units_count((double)sorted[i]->count / seconds).text : "n/a",
+                sorted[i]->name, sorted[i]->kernel ? " (kernel)" : "");
+    if (count > EVENT_ROWS_MAX)
+        fprintf(out, "and %zu more kinds; --json lists them all\n", count - EVENT_ROWS_MAX);
+    free(sorted);
+}
+
+static void print_why_empty(const struct report *report, FILE *out)
+{
+    const char *why = "no stage passed a frame to another";
+
+    if (report->snapshot->stage_count == 0)
+        why = report->events_read
+                  ? "the events mark no stage of a pipeline. Name the stages with --rules"
+                  : "no event arrived. Start a GStreamer or OpenCL program with `pipetop -- "
+                    "COMMAND`,\nmark other programs with pipetop.h, and check the set-up with "
+                    "`pipetop --doctor`";
+    fprintf(out, "\nNo paths: %s.\n", why);
+}
+
+void report_budgets_text(const struct report *report, FILE *out)
+{
+    for (size_t i = 0; i < report->budgets->count; i++) {
+        const struct budget *budget = &report->budgets->items[i];
+        struct verdict verdict = budget_judge(budget, report->snapshot);
+
+        fprintf(out, "%s budget %s: ", verdict.passed ? "PASS" : "FAIL", budget->text);
+        if (verdict.worst)
+            fprintf(out, "%s is %s over %" PRIu64 " frames of %s", budget->stat,
+                    units_time(verdict.actual_ns).text, verdict.worst->latency.moments.count,
+                    verdict.worst->key);
+        else if (report->snapshot->path_count && strcmp(budget->glob, "*") != 0)
+            fprintf(out, "no frame matched; the glob must match a whole path, such as '%s'",
+                    report->snapshot->paths[0].key);
+        else
+            fputs("no frame was measured", out);
+        if (report->events_lost)
+            fprintf(out, "; %" PRIu64 " events were lost, so slower frames may have been missed",
+                    report->events_lost);
+        fputs("\n", out);
+    }
+}
+
+void report_text(const struct report *report, FILE *out)
+{
+    const struct model *model = report->model;
+    const struct snapshot *snapshot = report->snapshot;
+    bool empty = snapshot->path_count == 0 && model->calls.count == 0;
+
+    fprintf(out, "pipetop: %s, %s, %" PRIu64 " events, %" PRIu64 " lost\n", model->source_name,
+            units_time(model_elapsed(model, model->now_ns)).text, report->events_read,
+            report->events_lost);
+    if (empty)
+        print_why_empty(report, out);
+    for (size_t i = 0; i < model->note_count; i++)
+        if (model->notes[i].kind == NOTE_FACT || empty)
+            fprintf(out, "\nNote: %s\n", model->notes[i].text);
+    for (size_t i = 0; i < snapshot->path_count; i++)
+        print_path(&snapshot->paths[i], out);
+    print_stages(snapshot, out);
+    if (empty)
+        print_events(model, out);
+    report_devices_text(report, out);
+    report_calls_text(report, out);
+    report_alerts_text(report, out);
+    if (report->budgets->count)
+        fputs("\n", out);
+    report_budgets_text(report, out);
+}
