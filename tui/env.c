@@ -7,7 +7,8 @@
 
 static void print_shell_word(const char *text)
 {
-    if (!text[strspn(text, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-+=/.,:")]) {
+    if (!text[strspn(text,
+                     "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-+=/.,:")]) {
         fputs(text, stdout);
         return;
     }
@@ -53,9 +54,10 @@ static void print_docker(const struct environment *env)
         print_shell_word(env->settings[i]);
     }
     putchar('\n');
-    fputs("Pass these to `docker run`. The image needs liblttng-ust1. Then watch it on the host as\n"
-          "root, or as a member of the group tracing.\n",
-          stderr);
+    fputs(
+        "Pass these to `docker run`. The image needs liblttng-ust1. Then watch it on the host as\n"
+        "root, or as a member of the group tracing.\n",
+        stderr);
 }
 
 void env_print(enum env_style style, const struct config *config)

@@ -157,6 +157,7 @@ static void carry_out(struct loop *loop, const struct request *request)
     } else if (request->kind == REQUEST_RESET) {
         engine_reset(watch->run.engine);
         calls_reset(&watch->model.calls);
+        devices_reset(&watch->model.devices);
         model_notice(&watch->model, "The figures start again from here.");
     } else if (player_request(&loop->player, watch, request)) {
         if (loop->player.rewind)
@@ -230,7 +231,8 @@ static void turn(struct loop *loop)
     bool typed = keys && pollset_is_ready(set, screen_fd(loop->screen));
 
     watch_step(loop->watch, set);
-    if (loop->screen && loop->config->mode == MODE_REPLAY && !error_is_set(&loop->watch->run.failure))
+    if (loop->screen && loop->config->mode == MODE_REPLAY &&
+        !error_is_set(&loop->watch->run.failure))
         player_step(&loop->player, loop->watch, set->now_ns);
     check_budgets(loop);
     if (signalled)

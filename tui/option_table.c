@@ -10,13 +10,13 @@
 #define TEXT(member) .text_at = offsetof(struct options, config.member)
 
 /* A setter for an option that takes no value. */
-#define SWITCH(function, member, setting)                                              \
+#define SWITCH(function, member, setting)                                               \
     static bool function(struct options *options, const char *value, struct error *err) \
-    {                                                                                  \
-        (void)value;                                                                   \
-        (void)err;                                                                     \
-        options->member = (setting);                                                   \
-        return true;                                                                   \
+    {                                                                                   \
+        (void)value;                                                                    \
+        (void)err;                                                                      \
+        options->member = (setting);                                                    \
+        return true;                                                                    \
     }
 
 SWITCH(set_demo, config.demo, true)
@@ -153,10 +153,13 @@ static bool set_buffer_size(struct options *options, const char *value, struct e
 }
 
 const struct option_spec option_table[] = {
-    {"What to watch", "--session", "NAME", "that LTTng session, without changing it", TEXT(session)},
-    {NULL, "--replay", "PATH", "a CTF trace, a recording, a Holoscan or GStreamer log", TEXT(replay)},
+    {"What to watch", "--session", "NAME", "that LTTng session, without changing it",
+     TEXT(session)},
+    {NULL, "--replay", "PATH", "a CTF trace, a recording, a Holoscan or GStreamer log",
+     TEXT(replay)},
     {NULL, "--follow", NULL, "with --replay: keep reading a log as it grows", .set = set_follow},
-    {NULL, "--relay", "HOST[:PORT]", "live sessions streamed to an LTTng relay daemon", TEXT(relay)},
+    {NULL, "--relay", "HOST[:PORT]", "live sessions streamed to an LTTng relay daemon",
+     TEXT(relay)},
     {NULL, "--demo", NULL, "a built-in pipeline, really running and traced", .set = set_demo},
     {NULL, "--pid", "PID", "only that process; repeatable", true, .set = add_pids},
     {NULL, "--events", "PATTERN", "also trace these events; repeatable", true, .set = add_events},
@@ -166,18 +169,23 @@ const struct option_spec option_table[] = {
     {"What to write", "--report", "[=text|holoscan]", "no screen; print a summary at the end",
      .set = set_report},
     {NULL, "--json", "FILE", "no screen; write the report as JSON (- is stdout)", TEXT(json)},
-    {NULL, "--interval", "TIME", "with --json: append a line for each interval", .set = set_interval},
+    {NULL, "--interval", "TIME", "with --json: append a line for each interval",
+     .set = set_interval},
     {NULL, "--record", "DIR", "also keep a trace, for --replay", TEXT(record)},
-    {NULL, "--record-max", "SIZE", "keep only the newest part, such as 500M", .set = set_record_max},
-    {NULL, "--write-rules", "FILE", "save the inferred rule, to edit for --rules", TEXT(write_rules)},
+    {NULL, "--record-max", "SIZE", "keep only the newest part, such as 500M",
+     .set = set_record_max},
+    {NULL, "--write-rules", "FILE", "save the inferred rule, to edit for --rules",
+     TEXT(write_rules)},
 
     {"How to measure", "--duration", "TIME", "stop after 30s, 5m, ...", .set = set_duration},
     {NULL, "--budget", "[GLOB:]STAT<TIME", "fail past it: 'cam,*,viz:p99<33ms'; repeatable", true,
      .set = add_budget},
     {NULL, "--skip-first", "N", "leave out each path's first N frames", .set = set_skip_first},
     {NULL, "--skip-last", "N", "leave out each path's last N frames", .set = set_skip_last},
-    {NULL, "--backtrace", NULL, "take backtraces of programs found running, too", .set = set_backtrace},
-    {NULL, "--no-backtrace", NULL, "never attach to a program for backtraces", .set = set_no_backtrace},
+    {NULL, "--backtrace", NULL, "take backtraces of programs found running, too",
+     .set = set_backtrace},
+    {NULL, "--no-backtrace", NULL, "never attach to a program for backtraces",
+     .set = set_no_backtrace},
     {NULL, "--buffer-size", "SIZE", "LTTng's buffer for each CPU, if events are lost",
      .set = set_buffer_size},
     {NULL, "--sysroot", "DIR", "read devices from /sys, /proc and /etc under DIR", TEXT(sysroot)},

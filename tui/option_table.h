@@ -1,4 +1,5 @@
-/* Every option: what it takes, what it means, and what it sets. Parsing and --help both read this. */
+/* Every option: what it takes, what it means, and what it sets. Parsing and --help both read this.
+ */
 #pragma once
 
 #include "tui/options.h"

@@ -43,12 +43,17 @@ static bool explain_stray(const char *word, const char *previous, struct error *
     struct stat file;
 
     if (strcmp(previous, "--report") == 0 || strcmp(previous, "--env") == 0)
-        return error_set(err, "'%s' stands alone; as a value it is written %s=%s, and a command "
-                              "follows --", word, previous, word);
+        return error_set(err,
+                         "'%s' stands alone; as a value it is written %s=%s, and a command "
+                         "follows --",
+                         word, previous, word);
     if (stat(word, &file) == 0 && (S_ISDIR(file.st_mode) || !(file.st_mode & S_IXUSR)))
-        return error_set(err, "'%s' stands alone; to read it, run: pipetop --replay %s", word, word);
-    return error_set(err, "'%s' stands alone; put a value that has spaces in quotes, or to watch a "
-                          "command, run: pipetop -- %s", word, word);
+        return error_set(err, "'%s' stands alone; to read it, run: pipetop --replay %s", word,
+                         word);
+    return error_set(err,
+                     "'%s' stands alone; put a value that has spaces in quotes, or to watch a "
+                     "command, run: pipetop -- %s",
+                     word, word);
 }
 
 /* Takes the option at argv[*at], and moves past its value. */
@@ -101,8 +106,8 @@ static bool check_source(const struct options *options, struct error *err)
         return error_set(err, "%s cannot be used with %s; keep one%s", launch, elsewhere,
                          config->replay ? ", or add --follow to read the log that it writes" : "");
     if (local && elsewhere)
-        return error_set(err, "%s is for tracing on this machine, and cannot be used with %s", local,
-                         elsewhere);
+        return error_set(err, "%s is for tracing on this machine, and cannot be used with %s",
+                         local, elsewhere);
     return true;
 }
 

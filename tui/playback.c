@@ -137,7 +137,8 @@ void player_step(struct player *player, struct watch *watch, int64_t now_ns)
         return;
     /* Time waits for a source that cannot keep up. */
     if (run->source_paused && run->horizon_ns != INT64_MAX) {
-        run->horizon_ns += (int64_t)((double)MIN(now_ns - player->moved_ns, SECOND) * playback->speed);
+        run->horizon_ns +=
+            (int64_t)((double)MIN(now_ns - player->moved_ns, SECOND) * playback->speed);
         if (run->horizon_ns >= playback->end_ns)
             run->horizon_ns = INT64_MAX;
         run->source_paused = false;

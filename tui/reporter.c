@@ -33,8 +33,10 @@ bool reporter_open(struct reporter *reporter, const struct config *config,
     reporter->created = access(path, F_OK) != 0;
     reporter->json = fopen(path, "ae");
     return reporter->json ||
-           error_set(err, "cannot write the report to %s: %s; name a file in a folder that you can "
-                          "write to", path, strerror(errno));
+           error_set(err,
+                     "cannot write the report to %s: %s; name a file in a folder that you can "
+                     "write to",
+                     path, strerror(errno));
 }
 
 static bool write_json(struct reporter *reporter, const struct report *report, struct error *err)
@@ -45,14 +47,17 @@ static bool write_json(struct reporter *reporter, const struct report *report, s
     struct stat file;
     bool replace = !lines && out != stdout && fstat(fileno(out), &file) == 0 &&
                    S_ISREG(file.st_mode) && strncmp(reporter->config->json, "/dev/", 5) != 0;
-    bool done = (!replace || ftruncate(fileno(out), 0) == 0) &&
-                json_dumpf(json, out, (lines ? JSON_COMPACT : JSON_INDENT(1)) | JSON_REAL_PRECISION(15)) == 0 &&
-                fputc('\n', out) != EOF && fflush(out) == 0;
+    bool done =
+        (!replace || ftruncate(fileno(out), 0) == 0) &&
+        json_dumpf(json, out, (lines ? JSON_COMPACT : JSON_INDENT(1)) | JSON_REAL_PRECISION(15)) ==
+            0 &&
+        fputc('\n', out) != EOF && fflush(out) == 0;
 
     reporter->written = true;
     json_decref(json);
     return done || errno == EPIPE ||
-           error_set(err, "cannot write the report to %s: %s; free some space, or name another file",
+           error_set(err,
+                     "cannot write the report to %s: %s; free some space, or name another file",
                      reporter->config->json, strerror(errno));
 }
 

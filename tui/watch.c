@@ -28,11 +28,13 @@ struct watch *watch_open(const struct config *config, int64_t horizon_ns, struct
     run->horizon_ns = horizon_ns;
     run->engine = engine_new(run->model);
     run->feed = feed_new(run->model, run->engine, err);
-    for (const struct consumer_ops *const *ops = consumer_table(); *ops && !error_is_set(err); ops++) {
+    for (const struct consumer_ops *const *ops = consumer_table(); *ops && !error_is_set(err);
+         ops++) {
         void *self = (*ops)->open(run, err);
 
         if (self)
-            *ARRAY_PUSH(watch->consumers, watch->consumer_count) = (struct open_consumer){*ops, self};
+            *ARRAY_PUSH(watch->consumers, watch->consumer_count) =
+                (struct open_consumer){*ops, self};
     }
     if (error_is_set(err)) {
         watch_close(watch);
@@ -79,7 +81,8 @@ bool watch_request(struct watch *watch, const struct request *request)
 bool watch_is_busy(const struct watch *watch)
 {
     for (size_t i = 0; i < watch->consumer_count; i++)
-        if (watch->consumers[i].ops->busy && watch->consumers[i].ops->busy(watch->consumers[i].self))
+        if (watch->consumers[i].ops->busy &&
+            watch->consumers[i].ops->busy(watch->consumers[i].self))
             return true;
     return false;
 }

@@ -9,7 +9,7 @@ struct watch {
     struct open_consumer {
         const struct consumer_ops *ops;
         void *self;
-    } *consumers;
+    } * consumers;
     size_t consumer_count;
     bool finished;
 };

@@ -51,7 +51,8 @@ struct event_class *feed_class(struct feed *feed, const char *name, bool kernel,
         own[i].name = names_get(&model->names, fields[i].name);
         named &= own[i].name != NULL;
 
-        uint64_t parts[] = {shape, (uintptr_t)own[i].name, own[i].type, own[i].hex, own[i].compound};
+        uint64_t parts[] = {shape, (uintptr_t)own[i].name, own[i].type, own[i].hex,
+                            own[i].compound};
 
         shape = map_hash_text((const char *)parts, sizeof(parts));
     }

@@ -197,8 +197,9 @@ static void alert_loss(struct feed *feed, uint64_t lost)
                 "%" PRIu64 " events were lost because LTTng's buffers were full, and the frames "
                 "then in flight are left out; %s",
                 feed->loss_count,
-                model->config->mode == MODE_LIVE ? "raise --buffer-size, or trace less with --plugin"
-                                                 : "trace with larger buffers, or fewer events");
+                model->config->mode == MODE_LIVE
+                    ? "raise --buffer-size, or trace less with --plugin"
+                    : "trace with larger buffers, or fewer events");
     alerts_touch(&model->alerts, alert);
 }
 
@@ -253,7 +254,8 @@ static void add_last_events(const struct model *model, const struct process *pro
             numbers[count++] = number;
     while (count > 0 && event_log_get(log, numbers[--count], &event, values))
         lines_add(lines, "%.6fs thread %d %s %s", (double)model_elapsed(model, event.time_ns) / 1e9,
-                  event.tid, event.class->name, event_format_fields(&event, fields, sizeof(fields)));
+                  event.tid, event.class->name,
+                  event_format_fields(&event, fields, sizeof(fields)));
 }
 
 void feed_describe(struct feed *feed, const struct process *process, struct alert *alert)

@@ -44,4 +44,3 @@ struct feed {
     int64_t loss_ns;
     bool told_class_limit, told_process_limit;
 };
-

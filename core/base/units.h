@@ -11,7 +11,8 @@
 #define SECOND INT64_C(1000000000)
 #define TIME_UNKNOWN INT64_MIN
 
-/* From 1897 to 2189: the difference of two such times cannot overflow. Damaged input gives others. */
+/* From 1897 to 2189: the difference of two such times cannot overflow. Damaged input gives others.
+ */
 static inline bool time_is_sane(int64_t ns)
 {
     return ns > -(INT64_C(1) << 61) && ns < INT64_C(3) << 61;

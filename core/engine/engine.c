@@ -92,12 +92,13 @@ void engine_process_ended(struct engine *engine, const struct process *process)
             continue;
         stall_end(engine, stage, process->ended ? process->ended_ns : engine->model->now_ns);
         while (stage->open.oldest)
-            engine_abandon(engine, (struct span_ref){stage->open.oldest, stage->open.oldest->serial});
+            engine_abandon(engine,
+                           (struct span_ref){stage->open.oldest, stage->open.oldest->serial});
         stage->retired = true;
     }
 }
 
-static void each_unmatched(const struct engine *engine, void (*change)(struct tally *tally))
+static void each_unmatched(const struct engine *engine, void (*change)(struct ledger *ledger))
 {
     for (size_t i = 0; i < engine->nodes.capacity; i++)
         if (engine->nodes.entries[i].value)
@@ -116,19 +117,19 @@ void engine_reset(struct engine *engine)
             route->figures = figures_new(route->length, engine->model->config);
         }
     }
-    each_unmatched(engine, tally_free);
+    each_unmatched(engine, ledger_free);
 }
 
 void engine_start_interval(struct engine *engine)
 {
     engine->interval_start_ns = engine->model->now_ns;
     for (size_t i = 0; i < engine->stage_count; i++) {
-        tally_start_interval(&engine->stages[i]->sums);
+        ledger_start_interval(&engine->stages[i]->sums);
         histogram_clear(&engine->stages[i]->interval.duration);
         histogram_clear(&engine->stages[i]->interval.wait);
     }
     for (size_t i = 0; i < engine->route_count; i++)
         if (engine->routes[i]->figures)
             figures_start_interval(engine->routes[i]->figures);
-    each_unmatched(engine, tally_start_interval);
+    each_unmatched(engine, ledger_start_interval);
 }

@@ -59,7 +59,8 @@ void engine_free(struct engine *engine);
  */
 struct stage *engine_stage(struct engine *engine, const struct stage_spec *spec);
 
-/* Each span of `stage` will consume the span with its own frame id in the stage so named. NULL clears the list. */
+/* Each span of `stage` will consume the span with its own frame id in the stage so named. NULL
+ * clears the list. */
 void engine_stage_upstream(struct engine *engine, struct stage *stage, const char *name);
 
 void engine_stage_rename(struct engine *engine, struct stage *stage, const char *name);

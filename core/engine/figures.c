@@ -28,7 +28,7 @@ void figures_free(struct figures *figures)
     histogram_free(&figures->steady);
     histogram_free(&figures->interval);
     series_free(&figures->series);
-    tally_free(&figures->splits);
+    ledger_free(&figures->splits);
     free(figures);
 }
 
@@ -90,7 +90,7 @@ static void measure(struct figures *figures, const struct model *model, struct s
         add_to_interval(figures, sample.latency_ns);
 
     /* The series' own second, so that the splits cover the same frames as the latencies. */
-    double *sums = tally_row(&figures->splits, figures->series.second * SECOND);
+    double *sums = ledger_row(&figures->splits, figures->series.second * SECOND);
 
     for (size_t i = 0; i < figures->length; i++) {
         sums[2 * i] += (double)sample.splits[i].wait_ns;
@@ -119,5 +119,5 @@ void figures_start_interval(struct figures *figures)
 {
     histogram_clear(&figures->interval);
     figures->interval_extremes = (struct extremes){0};
-    tally_start_interval(&figures->splits);
+    ledger_start_interval(&figures->splits);
 }

@@ -1,8 +1,8 @@
 /* The figures of one route: what is kept of the samples that it has given. */
 #pragma once
 
+#include "core/engine/ledger.h"
 #include "core/engine/series.h"
-#include "core/engine/tally.h"
 
 struct extremes {
     uint64_t min_frame, max_frame; /* numbered from 1 */
@@ -23,7 +23,7 @@ struct figures {
     struct extremes extremes;
     struct histogram warm_up, steady;
     struct series series;
-    struct tally splits; /* each stage's wait, then its work */
+    struct ledger splits; /* each stage's wait, then its work */
     struct slow_frame slowest[WORST_FRAMES];
     size_t slowest_count;
 

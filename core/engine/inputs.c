@@ -60,7 +60,8 @@ static struct stage *find_local(struct engine *engine, struct stage *stage,
     return upstream->local;
 }
 
-static bool is_consumed(const struct engine *engine, const struct span *span, const struct stage *by)
+static bool is_consumed(const struct engine *engine, const struct span *span,
+                        const struct stage *by)
 {
     const struct edge *edge = span->consumed_by ? edge_find(engine, span->stage, by) : NULL;
 
@@ -75,7 +76,8 @@ static struct span *candidate(const struct engine *engine, const struct span *co
 
     if (span == consumer)
         span = store_older(span);
-    if (!span || span->state == SPAN_DROPPED || (once && is_consumed(engine, span, consumer->stage)))
+    if (!span || span->state == SPAN_DROPPED ||
+        (once && is_consumed(engine, span, consumer->stage)))
         return NULL;
 
     const struct span *older = once ? store_older(span) : NULL;
@@ -261,8 +263,9 @@ void inputs_explain(struct engine *engine, const struct stage *stage)
 
     const struct label *label = stage->upstreams[0].label;
 
-    model_note(engine->model, NOTE_FACT, key, "No frame of '%s' was found in its upstream '%s': %s.",
-               stage->label->name, label->name,
+    model_note(engine->model, NOTE_FACT, key,
+               "No frame of '%s' was found in its upstream '%s': %s.", stage->label->name,
+               label->name,
                label->count == 0   ? "no stage has that name; check its spelling, and that its "
                                      "program is traced too"
                : label->count == 1 ? "their frame ids differ; name the input with pipetop_input()"

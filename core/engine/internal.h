@@ -36,9 +36,10 @@ struct span {
     uint64_t sequence; /* from 1, in its stage */
     int64_t begin_ns, end_ns;
     struct input *inputs;
-    uint64_t consumed_by;                  /* the bits of the edges that took it */
-    struct span *prev, *next;              /* among the stage's open or ended spans */
-    struct span *index_next, **index_link; /* in the stage's index; the link is NULL once out of it */
+    uint64_t consumed_by;     /* the bits of the edges that took it */
+    struct span *prev, *next; /* among the stage's open or ended spans */
+    struct span *index_next,
+        **index_link; /* in the stage's index; the link is NULL once out of it */
     uint32_t references;
     uint32_t walk; /* the last walk that reached it as a source */
     int32_t tid;
@@ -121,7 +122,7 @@ struct stage {
     struct habit duration_habit, gap_habit;
     struct stall stall;
 
-    struct tally sums;
+    struct ledger sums;
     struct stage_times all, interval;
     int64_t first_end_ns, last_end_ns;
 };
@@ -145,7 +146,7 @@ struct node {
     struct node *parent;
     struct node *last_child; /* spares most lookups */
     struct route *route;
-    struct tally unmatched; /* walks that ended here for want of an input */
+    struct ledger unmatched; /* walks that ended here for want of an input */
 };
 
 /* Fixed-size items that are never returned to the system, so that a stale span_ref stays safe. */
@@ -230,7 +231,8 @@ void inputs_explain(struct engine *engine, const struct stage *stage);
 /* route.c */
 struct node *node_child(struct engine *engine, struct node *parent, struct stage *stage);
 struct route *route_at(struct engine *engine, struct node *node, bool given);
-void route_add_sample(struct engine *engine, struct route *route, const struct slow_frame *sample, bool inferred);
+void route_add_sample(struct engine *engine, struct route *route, const struct slow_frame *sample,
+                      bool inferred);
 void routes_review(struct engine *engine, const struct stage *last);
 void routes_free(struct engine *engine);
 

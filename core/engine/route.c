@@ -40,8 +40,9 @@ static bool is_path(const struct engine *engine, const struct route *route)
     if (route->given)
         return true;
     for (size_t i = 0; i < route->length; i++) {
-        const struct edge *onward =
-            i + 1 < route->length ? edge_find(engine, route->stages[i], route->stages[i + 1]) : NULL;
+        const struct edge *onward = i + 1 < route->length
+                                        ? edge_find(engine, route->stages[i], route->stages[i + 1])
+                                        : NULL;
         const struct edge *back = last->on_cycle ? edge_find(engine, last, route->stages[i]) : NULL;
 
         if (onward && onward->mistaken)
@@ -154,14 +155,14 @@ void engine_route(struct engine *engine, const struct hop *hops, size_t count, u
     if (!node || !has_figures(engine, route_at(engine, node, true)))
         return;
     if (sample.latency_ns < 0)
-        tally_row(&node->unmatched, sample.end_ns)[0]++;
+        ledger_row(&node->unmatched, sample.end_ns)[0]++;
     else
         route_add_sample(engine, node->route, &sample, false);
 }
 
 static void node_free(void *node)
 {
-    tally_free(&((struct node *)node)->unmatched);
+    ledger_free(&((struct node *)node)->unmatched);
     free(node);
 }
 

@@ -1,7 +1,7 @@
 #include "core/engine/series.h"
 
 #include "core/base/alloc.h"
-#include "core/engine/tally.h"
+#include "core/engine/ledger.h"
 
 enum { TIMELINE_BUCKET_MASK = 3 }; /* four buckets become one */
 
@@ -27,8 +27,9 @@ static void column_add(struct time_slot *column, const struct time_slot *from)
     size_t count = 0;
 
     for (size_t i = 0, j = 0; i < column->bucket_count || j < from->bucket_count;) {
-        bool own = j == from->bucket_count ||
-                   (i < column->bucket_count && column->buckets[i].bucket <= from->buckets[j].bucket);
+        bool own =
+            j == from->bucket_count ||
+            (i < column->bucket_count && column->buckets[i].bucket <= from->buckets[j].bucket);
         struct bucket_count next = own ? column->buckets[i++] : from->buckets[j++];
 
         next.bucket &= ~(uint32_t)TIMELINE_BUCKET_MASK;
@@ -84,7 +85,8 @@ void series_add(struct series *series, int64_t start_ns, int64_t time_ns, int64_
 
     if (series->timeline.column_ns == 0) {
         series->timeline.column_ns = SECOND;
-        series->timeline.start_ns = second_of(start_ns == TIME_UNKNOWN ? time_ns : start_ns) * SECOND;
+        series->timeline.start_ns =
+            second_of(start_ns == TIME_UNKNOWN ? time_ns : start_ns) * SECOND;
         series->second = second;
     } else if (second > series->second) {
         close_second(series);

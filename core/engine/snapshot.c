@@ -47,7 +47,8 @@ static struct metric rate_of(const struct reading *reading, uint64_t count, int6
     double length = (double)(last_ns - first_ns);
     double silence = (double)(reading->now_ns - last_ns) - length / (frames - 1);
 
-    return ratio((frames - 1) * 1e9, length + (reading->window == WINDOW_ALL ? 0 : MAX(silence, 0)));
+    return ratio((frames - 1) * 1e9,
+                 length + (reading->window == WINDOW_ALL ? 0 : MAX(silence, 0)));
 }
 
 static void read_stage(const struct reading *reading, const struct stage *stage,
@@ -55,7 +56,7 @@ static void read_stage(const struct reading *reading, const struct stage *stage,
 {
     double sums[SUM_WIDTH] = {0};
 
-    tally_read(&stage->sums, reading->window, reading->now_ns, sums);
+    ledger_read(&stage->sums, reading->window, reading->now_ns, sums);
     *out = (struct stage_figures){
         .name = stage->label->name,
         .plugin = stage->plugin,
@@ -96,7 +97,8 @@ static void read_graph(const struct reading *reading)
         read_stage(reading, stage, &out->stages[i]);
         for (size_t j = 0; j < stage->consumer_count; j++)
             if (!stage->consumers[j]->mistaken)
-                out->edges[out->edge_count++] = (struct stage_edge){i, stage->consumers[j]->to->index};
+                out->edges[out->edge_count++] =
+                    (struct stage_edge){i, stage->consumers[j]->to->index};
     }
 }
 
@@ -199,7 +201,7 @@ static void read_misses(const struct reading *reading, const struct keyed_route 
 
     for (const struct node *node = route->node; node; node = route->given ? NULL : node->parent)
         if (node->unmatched.rows && !earlier_route_passes(routes, index, node))
-            tally_read(&node->unmatched, reading->window, reading->now_ns, &unmatched);
+            ledger_read(&node->unmatched, reading->window, reading->now_ns, &unmatched);
     path->unmatched += (uint64_t)unmatched;
     for (size_t i = lap; i < route->length; i++) {
         uint64_t dropped = reading->out->stages[route->stages[i]->index].dropped;
@@ -287,7 +289,7 @@ static void read_path(const struct reading *reading, const struct keyed_route *r
         read_misses(reading, routes, i, path);
         read_latency(reading, figures, &path->latency);
         read_extremes(reading, figures, &reach, path);
-        tally_read(&figures->splits, reading->window, reading->now_ns, sums);
+        ledger_read(&figures->splits, reading->window, reading->now_ns, sums);
         series_read_recent(&figures->series, reading->now_ns, path->recent);
         if (detailed)
             read_detail(figures, path);
@@ -379,8 +381,8 @@ size_t path_bottleneck(const struct path *path)
 
     for (size_t i = 0; i < path->step_count; i++) {
         const struct path_step *step = &path->steps[i];
-        double time = step->mean_work_ns.value +
-                      (step->flags & STAGE_PACED ? 0 : step->mean_wait_ns.value);
+        double time =
+            step->mean_work_ns.value + (step->flags & STAGE_PACED ? 0 : step->mean_wait_ns.value);
 
         if (step->mean_work_ns.valid && time > most) {
             most = time;

@@ -71,7 +71,7 @@ struct path {
 
     /* Over the whole run, whatever the window */
     uint64_t min_frame, max_frame;           /* 0 if none was measured; the latest wins a tie */
-    int64_t max_end_ns; /* when the slowest frame ended */
+    int64_t max_end_ns;                      /* when the slowest frame ended */
     uint64_t seen;                           /* frames, with those skipped */
     struct time_slot recent[RECENT_SECONDS]; /* a second each, the present one last */
 

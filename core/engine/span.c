@@ -98,7 +98,7 @@ void engine_end(struct engine *engine, struct span_ref span, int64_t time_ns)
     stage->ended_sequence = MAX(stage->ended_sequence, ending->sequence);
     stage_record(engine, stage, ending->begin_ns, ending->end_ns, wait_of(ending));
     if (ending->wants_input && !ending->inputs)
-        tally_row(&stage->sums, ending->end_ns)[SUM_UNMATCHED]++;
+        ledger_row(&stage->sums, ending->end_ns)[SUM_UNMATCHED]++;
     if (ending->wants_input && (stage->is_leaf || stage->on_cycle))
         walk_from(engine, ending);
 }

@@ -129,7 +129,7 @@ static void times_add(struct stage_times *times, int64_t duration_ns, int64_t wa
 void stage_record(struct engine *engine, struct stage *stage, int64_t begin_ns, int64_t end_ns,
                   int64_t wait_ns)
 {
-    double *sums = tally_row(&stage->sums, end_ns);
+    double *sums = ledger_row(&stage->sums, end_ns);
 
     if (stage->all.duration.moments.count == 0)
         stage->first_end_ns = stage->last_end_ns = end_ns;
@@ -156,12 +156,12 @@ void engine_count_drops(struct engine *engine, struct stage *stage, uint64_t cou
 {
     (void)engine;
     if (stage)
-        tally_row(&stage->sums, time_ns)[SUM_DROPPED] += (double)MIN(count, UINT32_MAX);
+        ledger_row(&stage->sums, time_ns)[SUM_DROPPED] += (double)MIN(count, UINT32_MAX);
 }
 
 void stage_clear_figures(struct stage *stage)
 {
-    tally_free(&stage->sums);
+    ledger_free(&stage->sums);
     histogram_free(&stage->all.duration);
     histogram_free(&stage->all.wait);
     histogram_free(&stage->interval.duration);

@@ -1,4 +1,5 @@
-/* Finds the stage that holds a frame, or the source that is silent, far longer than it ever does. */
+/* Finds the stage that holds a frame, or the source that is silent, far longer than it ever does.
+ */
 #include <inttypes.h>
 
 #include "core/base/alloc.h"
@@ -97,7 +98,8 @@ static bool blocks(const struct stage *stage, const void *context)
 
     if (!held || !held->inputs || stage == suspect->stage || (stage->flags & STAGE_QUEUE))
         return false;
-    /* In a loop each is downstream of the other: the one that the frame reached last is at fault. */
+    /* In a loop each is downstream of the other: the one that the frame reached last is at fault.
+     */
     if (stage->on_cycle && suspect->stage->on_cycle && held->begin_ns < suspect->since_ns)
         return false;
     return (suspect->now_ns - stage->active_ns) / 2 >

@@ -240,7 +240,8 @@ struct span *store_add(struct engine *engine, struct stage *stage, uint64_t fram
             return NULL;
         }
     }
-    if (!stage->index_buckets || (stage->open.count + stage->ended.count) >> (stage->index_bits - 1))
+    if (!stage->index_buckets ||
+        (stage->open.count + stage->ended.count) >> (stage->index_bits - 1))
         index_grow(stage);
     *span = (struct span){
         .serial = ++engine->serial,

@@ -1,4 +1,5 @@
-/* Walks back from a span that has ended, and takes a sample for each source or lap that it finds. */
+/* Walks back from a span that has ended, and takes a sample for each source or lap that it finds.
+ */
 #include <string.h>
 
 #include "core/base/alloc.h"
@@ -28,7 +29,7 @@ static bool is_first_visit(struct walk *walk, const struct route *route, struct 
 static void count_unmatched(const struct walk *walk, struct node *node)
 {
     if (!walk->catching_up)
-        tally_row(&node->unmatched, walk->spans[0]->end_ns)[0]++;
+        ledger_row(&node->unmatched, walk->spans[0]->end_ns)[0]++;
 }
 
 /* Times are held in order along the path, so that no part is negative and the parts add up. */

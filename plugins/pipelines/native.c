@@ -80,7 +80,8 @@ static struct stage *learn_stage(struct native *native, const struct binding *bi
         if (*(upstream = text_trim(upstream)))
             engine_stage_upstream(native->engine, stage, upstream);
     if (stage)
-        map_put(&native->stages, event->process->index, event_integer(event, binding->stage), stage);
+        map_put(&native->stages, event->process->index, event_integer(event, binding->stage),
+                stage);
     free(name);
     free(list);
     return stage;
@@ -98,7 +99,8 @@ static void native_event(void *self, void *bound, const struct event *event)
     if (!stage && binding->name != FIELD_NONE)
         stage = learn_stage(native, binding, event);
 
-    struct span_ref span = binding->kind == BEGIN ? (struct span_ref){0} : engine_find_open(stage, frame);
+    struct span_ref span =
+        binding->kind == BEGIN ? (struct span_ref){0} : engine_find_open(stage, frame);
 
     if (binding->kind == BEGIN || (binding->kind == DROP && !span.span))
         span = engine_begin(engine, stage, frame, event->time_ns, event->tid);

@@ -22,10 +22,10 @@ static json_t *histogram_json(const struct histogram *histogram)
 
     for (uint32_t i = 0; i < histogram->length; i++)
         if (histogram->counts[i])
-            json_array_append_new(buckets,
-                                  json_pack("{so so}", "upto_ns",
-                                            json_integer(histogram_bucket_high(histogram->first + i)),
-                                            "count", count_json(histogram->counts[i])));
+            json_array_append_new(
+                buckets, json_pack("{so so}", "upto_ns",
+                                   json_integer(histogram_bucket_high(histogram->first + i)),
+                                   "count", count_json(histogram->counts[i])));
     return buckets;
 }
 
@@ -39,10 +39,11 @@ static json_t *path_json(const struct path *path)
         const struct path_step *step = &path->steps[i];
 
         json_array_append_new(stages, json_string(step->name));
-        json_array_append_new(breakdown, json_pack("{ss so so ss}", "stage", step->name,
-                                                   "mean_wait_ns", json_from_metric(step->mean_wait_ns),
-                                                   "mean_work_ns", json_from_metric(step->mean_work_ns),
-                                                   "wait_kind", path_wait_kind(step)));
+        json_array_append_new(breakdown,
+                              json_pack("{ss so so ss}", "stage", step->name, "mean_wait_ns",
+                                        json_from_metric(step->mean_wait_ns), "mean_work_ns",
+                                        json_from_metric(step->mean_work_ns), "wait_kind",
+                                        path_wait_kind(step)));
     }
     json_object_set_new(out, "stages", stages);
     json_object_set_new(out, "plugin", json_from_text(path->plugin));
@@ -90,21 +91,26 @@ static json_t *budget_json(const struct report *report, const struct budget *bud
 
 static void add_heading(const struct report *report, json_t *out)
 {
-    static const char *const kinds[] = {[MODE_LIVE] = "live", [MODE_REPLAY] = "replay",
-                                        [MODE_RELAY] = "relay", [MODE_FOLLOW] = "live"};
+    static const char *const kinds[] = {[MODE_LIVE] = "live",
+                                        [MODE_REPLAY] = "replay",
+                                        [MODE_RELAY] = "relay",
+                                        [MODE_FOLLOW] = "live"};
     const struct model *model = report->model;
     int64_t from_ns = model_elapsed(model, report->from_ns);
     bool timed = model->start_ns != TIME_UNKNOWN;
 
     json_object_set_new(out, "format", json_integer(REPORT_FORMAT));
-    json_object_set_new(out, "source", json_pack("{ss ss}", "kind", kinds[model->config->mode],
-                                                 "name", model->source_name));
+    json_object_set_new(
+        out, "source",
+        json_pack("{ss ss}", "kind", kinds[model->config->mode], "name", model->source_name));
     if (model->config->interval_ns)
         json_object_set_new(out, "start_ns", json_integer(from_ns));
     json_object_set_new(out, "duration_ns",
-                        timed ? json_integer(model_elapsed(model, model->now_ns) - from_ns) : json_null());
-    json_object_set_new(out, "events", json_pack("{so so}", "read", count_json(report->events_read),
-                                                 "lost", count_json(report->events_lost)));
+                        timed ? json_integer(model_elapsed(model, model->now_ns) - from_ns)
+                              : json_null());
+    json_object_set_new(out, "events",
+                        json_pack("{so so}", "read", count_json(report->events_read), "lost",
+                                  count_json(report->events_lost)));
 }
 
 static json_t *add_array(json_t *object, const char *key)

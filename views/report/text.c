@@ -16,7 +16,8 @@ static struct figure mean_of(struct metric ns)
 
 static struct figure histogram_mean(const struct histogram *histogram)
 {
-    return mean_of((struct metric){moments_mean(&histogram->moments), histogram->moments.count > 0});
+    return mean_of(
+        (struct metric){moments_mean(&histogram->moments), histogram->moments.count > 0});
 }
 
 static int widen(int width, const char *name)
@@ -29,7 +30,8 @@ static int64_t holohub_percentile(const struct histogram *latency, uint64_t perc
 {
     uint64_t rank = latency->moments.count * percent / 100 + 1;
 
-    return histogram_percentile(latency, 100 * ((double)rank - 0.5) / (double)latency->moments.count);
+    return histogram_percentile(latency,
+                                100 * ((double)rank - 0.5) / (double)latency->moments.count);
 }
 
 static void print_latency(const struct path *path, FILE *out)
@@ -123,7 +125,8 @@ static int compare_busiest(const void *left, const void *right)
 
 static void print_events(const struct model *model, FILE *out)
 {
-    const struct event_class **sorted = xmemdup(model->classes, model->class_count, sizeof(*sorted));
+    const struct event_class **sorted =
+        xmemdup(model->classes, model->class_count, sizeof(*sorted));
     double seconds = (double)model_elapsed(model, model->now_ns) / 1e9;
     size_t count = model->class_count;
 

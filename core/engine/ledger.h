@@ -3,13 +3,14 @@
 
 #include "core/engine/snapshot.h"
 
-enum { TALLY_SECONDS = 64 };
+enum { LEDGER_SECONDS = 64 };
 
 /* Zeroed, and with `width` set, it is empty. */
-struct tally {
+struct ledger {
     size_t width;
     int64_t second; /* the newest one held */
-    double *rows;   /* a row for each second, then the sums of older seconds, then of past intervals */
+    double
+        *rows; /* a row for each second, then the sums of older seconds, then of past intervals */
 };
 
 static inline int64_t second_of(int64_t time_ns)
@@ -21,12 +22,12 @@ static inline int64_t second_of(int64_t time_ns)
 int64_t window_first_second(enum window window, int64_t now_ns);
 
 /* The row to add to for something that happened at that time. */
-double *tally_row(struct tally *tally, int64_t time_ns);
+double *ledger_row(struct ledger *ledger, int64_t time_ns);
 
 /* Adds the window's sums to `sums[0..width)`. */
-void tally_read(const struct tally *tally, enum window window, int64_t now_ns, double *sums);
+void ledger_read(const struct ledger *ledger, enum window window, int64_t now_ns, double *sums);
 
-void tally_start_interval(struct tally *tally);
+void ledger_start_interval(struct ledger *ledger);
 
 /* Leaves it empty, and ready for use. */
-void tally_free(struct tally *tally);
+void ledger_free(struct ledger *ledger);
