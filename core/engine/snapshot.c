@@ -5,7 +5,7 @@
 #include "core/base/text.h"
 #include "core/engine/internal.h"
 
-struct reading {
+struct scope {
     const struct engine *engine;
     struct snapshot *out;
     enum window window;
@@ -29,34 +29,33 @@ static struct metric ratio(double sum, double count)
 }
 
 /* `first_ns` and `last_ns` are those of the whole run. */
-static struct metric rate_of(const struct reading *reading, uint64_t count, int64_t first_ns,
+static struct metric rate_of(const struct scope *scope, uint64_t count, int64_t first_ns,
                              int64_t last_ns)
 {
-    int64_t from_ns = is_recent(reading->window)
-                          ? window_first_second(reading->window, reading->now_ns) * SECOND
-                      : reading->window == WINDOW_INTERVAL ? reading->engine->interval_start_ns
-                                                           : TIME_UNKNOWN;
+    int64_t from_ns = is_recent(scope->window)
+                          ? window_first_second(scope->window, scope->now_ns) * SECOND
+                      : scope->window == WINDOW_INTERVAL ? scope->engine->interval_start_ns
+                                                         : TIME_UNKNOWN;
     double frames = (double)count;
 
     if (first_ns < from_ns)
-        return ratio(frames * 1e9, (double)(MAX(reading->now_ns, last_ns) - from_ns));
+        return ratio(frames * 1e9, (double)(MAX(scope->now_ns, last_ns) - from_ns));
     if (count < 2)
         return (struct metric){0};
 
     /* The time after the last frame counts only once the next one is overdue. */
     double length = (double)(last_ns - first_ns);
-    double silence = (double)(reading->now_ns - last_ns) - length / (frames - 1);
+    double silence = (double)(scope->now_ns - last_ns) - length / (frames - 1);
 
-    return ratio((frames - 1) * 1e9,
-                 length + (reading->window == WINDOW_ALL ? 0 : MAX(silence, 0)));
+    return ratio((frames - 1) * 1e9, length + (scope->window == WINDOW_ALL ? 0 : MAX(silence, 0)));
 }
 
-static void read_stage(const struct reading *reading, const struct stage *stage,
+static void read_stage(const struct scope *scope, const struct stage *stage,
                        struct stage_figures *out)
 {
     double sums[SUM_WIDTH] = {0};
 
-    ledger_read(&stage->sums, reading->window, reading->now_ns, sums);
+    ledger_read(&stage->sums, scope->window, scope->now_ns, sums);
     *out = (struct stage_figures){
         .name = stage->label->name,
         .plugin = stage->plugin,
@@ -73,20 +72,20 @@ static void read_stage(const struct reading *reading, const struct stage *stage,
         .mean_wait_ns = ratio(sums[SUM_WAIT], sums[SUM_WAITS]),
     };
     if (stage->all.duration.moments.count)
-        out->rate = rate_of(reading, out->count, stage->first_end_ns, stage->last_end_ns);
-    if (!is_recent(reading->window)) {
+        out->rate = rate_of(scope, out->count, stage->first_end_ns, stage->last_end_ns);
+    if (!is_recent(scope->window)) {
         const struct stage_times *times =
-            reading->window == WINDOW_ALL ? &stage->all : &stage->interval;
+            scope->window == WINDOW_ALL ? &stage->all : &stage->interval;
 
         histogram_merge(&out->duration, &times->duration);
         histogram_merge(&out->wait, &times->wait);
     }
 }
 
-static void read_graph(const struct reading *reading)
+static void read_graph(const struct scope *scope)
 {
-    const struct engine *engine = reading->engine;
-    struct snapshot *out = reading->out;
+    const struct engine *engine = scope->engine;
+    struct snapshot *out = scope->out;
 
     out->stage_count = engine->stage_count;
     out->stages = xcalloc(out->stage_count, sizeof(*out->stages));
@@ -94,7 +93,7 @@ static void read_graph(const struct reading *reading)
     for (size_t i = 0; i < engine->stage_count; i++) {
         const struct stage *stage = engine->stages[i];
 
-        read_stage(reading, stage, &out->stages[i]);
+        read_stage(scope, stage, &out->stages[i]);
         for (size_t j = 0; j < stage->consumer_count; j++)
             if (!stage->consumers[j]->mistaken)
                 out->edges[out->edge_count++] =
@@ -152,7 +151,7 @@ static const char *rule_of(const struct engine *engine, const struct route *rout
     return rule ? rule : route->stages[0]->rule;
 }
 
-static void start_path(const struct reading *reading, const struct keyed_route *keyed,
+static void start_path(const struct scope *scope, const struct keyed_route *keyed,
                        struct path *path)
 {
     const struct route *route = keyed->route;
@@ -160,7 +159,7 @@ static void start_path(const struct reading *reading, const struct keyed_route *
     path->id = keyed->id;
     path->key = xstrdup(keyed->key);
     path->plugin = route->stages[0]->plugin;
-    path->rule = rule_of(reading->engine, route);
+    path->rule = rule_of(scope->engine, route);
     path->step_count = route->length;
     path->steps = xcalloc(route->length, sizeof(*path->steps));
     for (size_t i = 0; i < route->length; i++) {
@@ -192,8 +191,8 @@ static bool earlier_route_passes(const struct keyed_route *routes, size_t count,
 }
 
 /* Drops and unmatched frames of `routes[index]`, but for those that an earlier route shares. */
-static void read_misses(const struct reading *reading, const struct keyed_route *routes,
-                        size_t index, struct path *path)
+static void read_misses(const struct scope *scope, const struct keyed_route *routes, size_t index,
+                        struct path *path)
 {
     const struct route *route = routes[index].route;
     bool lap = route->length > 1 && route->stages[0] == route->stages[route->length - 1];
@@ -201,10 +200,10 @@ static void read_misses(const struct reading *reading, const struct keyed_route 
 
     for (const struct node *node = route->node; node; node = route->given ? NULL : node->parent)
         if (node->unmatched.rows && !earlier_route_passes(routes, index, node))
-            ledger_read(&node->unmatched, reading->window, reading->now_ns, &unmatched);
+            ledger_read(&node->unmatched, scope->window, scope->now_ns, &unmatched);
     path->unmatched += (uint64_t)unmatched;
     for (size_t i = lap; i < route->length; i++) {
-        uint64_t dropped = reading->out->stages[route->stages[i]->index].dropped;
+        uint64_t dropped = scope->out->stages[route->stages[i]->index].dropped;
 
         if (dropped && !earlier_route_has(routes, index, i))
             path->dropped += dropped;
@@ -215,13 +214,13 @@ static void read_misses(const struct reading *reading, const struct keyed_route 
         path->in_flight += route->stages[0]->begun - route->origin_sequence;
 }
 
-static void read_latency(const struct reading *reading, const struct figures *figures,
+static void read_latency(const struct scope *scope, const struct figures *figures,
                          struct histogram *into)
 {
-    if (is_recent(reading->window)) {
-        series_read_since(&figures->series, window_first_second(reading->window, reading->now_ns),
+    if (is_recent(scope->window)) {
+        series_read_since(&figures->series, window_first_second(scope->window, scope->now_ns),
                           into);
-    } else if (reading->window == WINDOW_INTERVAL) {
+    } else if (scope->window == WINDOW_INTERVAL) {
         histogram_merge(into, &figures->interval);
     } else {
         histogram_merge(into, &figures->warm_up);
@@ -248,10 +247,10 @@ struct reach {
     int64_t first_ns, last_ns, min_ns, max_ns;
 };
 
-static void read_extremes(const struct reading *reading, const struct figures *figures,
+static void read_extremes(const struct scope *scope, const struct figures *figures,
                           struct reach *reach, struct path *path)
 {
-    bool interval = reading->window == WINDOW_INTERVAL;
+    bool interval = scope->window == WINDOW_INTERVAL;
     const struct extremes *extremes = interval ? &figures->interval_extremes : &figures->extremes;
     int64_t min_ns = interval ? figures->interval.moments.min : figures->min_ns;
     int64_t max_ns = interval ? figures->interval.moments.max : figures->max_ns;
@@ -271,14 +270,14 @@ static void read_extremes(const struct reading *reading, const struct figures *f
     }
 }
 
-static void read_path(const struct reading *reading, const struct keyed_route *routes, size_t count,
+static void read_path(const struct scope *scope, const struct keyed_route *routes, size_t count,
                       bool detailed, struct path *path)
 {
     struct reach reach = {INT64_MAX, INT64_MIN, INT64_MAX, INT64_MIN};
     double *sums = xcalloc(2 * routes->route->length, sizeof(*sums));
     unsigned flags = 0;
 
-    start_path(reading, routes, path);
+    start_path(scope, routes, path);
     for (size_t i = 0; i < count; i++) {
         const struct figures *figures = routes[i].route->figures;
 
@@ -286,16 +285,16 @@ static void read_path(const struct reading *reading, const struct keyed_route *r
         path->seen += figures->seen;
         if (figures->inferred)
             path->join = JOIN_INFERRED;
-        read_misses(reading, routes, i, path);
-        read_latency(reading, figures, &path->latency);
-        read_extremes(reading, figures, &reach, path);
-        ledger_read(&figures->splits, reading->window, reading->now_ns, sums);
-        series_read_recent(&figures->series, reading->now_ns, path->recent);
+        read_misses(scope, routes, i, path);
+        read_latency(scope, figures, &path->latency);
+        read_extremes(scope, figures, &reach, path);
+        ledger_read(&figures->splits, scope->window, scope->now_ns, sums);
+        series_read_recent(&figures->series, scope->now_ns, path->recent);
         if (detailed)
             read_detail(figures, path);
     }
     if (reach.first_ns != INT64_MAX)
-        path->rate = rate_of(reading, path->latency.moments.count, reach.first_ns, reach.last_ns);
+        path->rate = rate_of(scope, path->latency.moments.count, reach.first_ns, reach.last_ns);
     for (size_t i = 0; i < path->step_count; i++)
         flags |= path->steps[i].flags;
     for (size_t i = 0; i < path->step_count && !(flags & STAGE_ENDS_ONLY); i++) {
@@ -309,13 +308,13 @@ void snapshot_take(struct snapshot *out, const struct engine *engine, enum windo
                    uint64_t detail_id)
 {
     int64_t now_ns = engine->model->now_ns;
-    struct reading reading = {engine, out, window, now_ns == TIME_UNKNOWN ? 0 : now_ns};
+    struct scope scope = {engine, out, window, now_ns == TIME_UNKNOWN ? 0 : now_ns};
     struct keyed_route *routes = xcalloc(engine->path_count, sizeof(*routes));
     size_t count = 0;
 
     snapshot_free(out);
     out->window = window;
-    read_graph(&reading);
+    read_graph(&scope);
     for (size_t i = 0; i < engine->route_count; i++)
         if (engine->routes[i]->figures)
             routes[count++] = key_route(engine->routes[i]);
@@ -325,7 +324,7 @@ void snapshot_take(struct snapshot *out, const struct engine *engine, enum windo
         while (end < count && routes[end].id == routes[first].id &&
                routes[end].route->length == routes[first].route->length)
             end++;
-        read_path(&reading, routes + first, end - first, routes[first].id == detail_id,
+        read_path(&scope, routes + first, end - first, routes[first].id == detail_id,
                   &out->paths[out->path_count++]);
     }
     for (size_t i = 0; i < count; i++)
