@@ -1,0 +1,25 @@
+/* LTTng's daemons: the standard session daemon, and a relay daemon of pipetop's own. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "consumers/lttng/call.h"
+
+/* Answers {"alive", "daemon"}; the latter says whose daemon is in use, or would be. */
+call_fn sessiond_describe;
+
+/* The same, after starting one if none runs; "alive" is then false. It stays when pipetop ends. */
+call_fn sessiond_ensure;
+
+enum { RELAYD_CONTROL, RELAYD_DATA, RELAYD_VIEWER, RELAYD_PORTS };
+
+/* Zeroed, none runs. It listens on loopback only, and dies with the process that started it. */
+struct relayd {
+    pid_t pid;
+    int ports[RELAYD_PORTS];
+};
+
+/* It writes below `folder`/relay. */
+bool relayd_start(struct relayd *relayd, const char *folder, struct error *err);
+bool relayd_is_alive(struct relayd *relayd);
+void relayd_stop(struct relayd *relayd);

@@ -1,0 +1,438 @@
+/* Watches this machine through a private live session, and builds it again whenever it fails. */
+#include "consumers/lttng/live.h"
+
+#include <string.h>
+
+#include "consumers/lttng/scratch.h"
+#include "core/base/alloc.h"
+#include "core/base/text.h"
+#include "core/model/json.h"
+
+#define TICK (200 * MILLISECOND)
+#define FROZEN_AFTER SECOND            /* healthy streams speak every 50 ms */
+#define CLOCK_LAG (500 * MILLISECOND)  /* longer than a first event takes to arrive */
+#define LAST_WORDS (300 * MILLISECOND) /* the silence that ends the wait for a session's last events */
+#define ATTACH_PATIENCE (5 * SECOND)
+#define HEALTHY_AFTER (500 * MILLISECOND)
+
+enum { FIRST_ATTEMPTS = 3 };
+
+void live_send(struct live *live, json_t *request)
+{
+    json_object_set_new(request, "serial", json_integer(live->serial));
+    channel_send(&live->controller.channel, request);
+}
+
+static void enter(struct live *live, enum live_state state, const char *command)
+{
+    live->state = state;
+    live->entered_ns = live->now_ns;
+    live->quiet_ns = 0;
+    if (command)
+        live_send(live, json_pack("{s:s}", "do", command));
+}
+
+static int64_t time_in_state(const struct live *live)
+{
+    return live->now_ns - live->entered_ns;
+}
+
+static void close_reader(struct live *live)
+{
+    reader_close(live->reader);
+    live->reader = NULL;
+}
+
+static bool start_controller(struct live *live, struct error *err)
+{
+    const struct config *config = live->run->config;
+
+    controller_stop(&live->controller, 0);
+    if (!controller_start(&live->controller, err))
+        return false;
+
+    json_t *events = json_array();
+
+    for (size_t i = 0; i < config->event_count; i++)
+        json_array_append_new(events, json_from_text(config->events[i]));
+    live_send(live, json_pack("{s:s,s:s?,s:o,s:I}", "do", "configure", "plugin", config->plugin,
+                              "events", events, "buffer", (json_int_t)config->buffer_size));
+    live_sessions_resend(live);
+    live_record_resend(live);
+    return true;
+}
+
+/* One alert stands for an outage, however many attempts it takes to end it. */
+static void report_outage(struct live *live, const char *cause)
+{
+    struct model *model = live->run->model;
+
+    if (live->was_ready && !live->outage)
+        live->outage = alerts_raise(&model->alerts, ALERT_TRACING, model->now_ns,
+                                    "%s; the figures so far are kept", cause)->id;
+}
+
+static void end_outage(struct live *live)
+{
+    struct model *model = live->run->model;
+    struct alert *alert = alerts_find(&model->alerts, live->outage);
+
+    if (live->outage)
+        feed_gap(live->run->feed, 0, clock_wall());
+    if (alert) {
+        text_append(alert->message, sizeof(alert->message),
+                    ", and tracing was back after %s, which is not measured",
+                    units_time(MAX(clock_wall() - alert->time_ns, 0)).text);
+        alert->cleared = true;
+        alerts_touch(&model->alerts, alert);
+    }
+    live->outage = 0;
+    model_drop_note(model, "tracing");
+}
+
+/* Gives this attempt up. The next begins after a rest that grows with each failure. */
+static void fail(struct live *live, const char *cause)
+{
+    report_outage(live, cause);
+    if (++live->failures >= FIRST_ATTEMPTS && !live->was_ready)
+        error_set(&live->run->failure, "%s", cause);
+    else if (live->failures > 1)
+        model_note(live->run->model, NOTE_FACT, "tracing", "Tracing is down: %s", cause);
+    close_reader(live);
+    if (live->was_ready)
+        feed_gap(live->run->feed, 0, live->run->model->now_ns);
+    live->serial++;
+    enter(live, live->run->phase == PHASE_DRAINING ? LIVE_DONE : LIVE_RESTING, NULL);
+}
+
+static int64_t rest_ns(const struct live *live)
+{
+    return live->failures > 1 ? MIN(live->failures - 1, 12) * 250 * MILLISECOND : 0;
+}
+
+static void attempt(struct live *live)
+{
+    struct error err = {0};
+
+    live->started = false;
+    live->traces = 0;
+    if (live->controller.channel.closed && !start_controller(live, &err))
+        fail(live, err.text);
+    else
+        enter(live, LIVE_OPENING, "open");
+}
+
+static void attach(struct live *live)
+{
+    struct error err = {0};
+
+    close_reader(live);
+    live->reader = reader_open_live(live->run, live->url, &err);
+    if (live->reader)
+        enter(live, LIVE_ATTACHING, NULL);
+    else
+        fail(live, err.text);
+}
+
+/* The session is sound, and only needs a new viewer. */
+static void reattach(struct live *live, const char *cause)
+{
+    report_outage(live, cause);
+    feed_gap(live->run->feed, 0, live->run->model->now_ns);
+    attach(live);
+}
+
+static void note_buffers(struct live *live, uint64_t bytes)
+{
+    uint64_t wanted = live->run->config->buffer_size;
+
+    if (bytes * 2 <= (wanted ? wanted : BUFFER_DEFAULT))
+        model_note(live->run->model, NOTE_FACT, "buffers",
+                   "LTTng's buffers were cut to %s a CPU to fit /dev/shm. If events are lost, give "
+                   "it more room (docker run --shm-size=256m).",
+                   units_bytes((double)bytes).text);
+    else
+        model_drop_note(live->run->model, "buffers");
+}
+
+static void on_opened(struct live *live, const json_t *answer)
+{
+    struct model *model = live->run->model;
+    struct alert *alert = alerts_find(&model->alerts, live->outage);
+
+    if (alert && !json_is_true(json_object_get(answer, "alive"))) {
+        text_copy(alert->message, sizeof(alert->message),
+                  "LTTng's session daemon died, ending all its sessions; the figures so far are kept");
+        alerts_touch(&model->alerts, alert);
+    }
+    text_copy(model->daemon, sizeof(model->daemon), json_get_text(answer, "daemon"));
+    text_copy(live->url, sizeof(live->url), json_get_text(answer, "url"));
+    note_buffers(live, (uint64_t)json_get_integer(answer, "buffer"));
+    model->revision++;
+    attach(live);
+}
+
+static void on_running(struct live *live)
+{
+    end_outage(live);
+    live->started = live->was_ready = live->run->source_ready = true;
+    enter(live, LIVE_RUNNING, NULL);
+}
+
+static void on_traces(struct live *live, int64_t count)
+{
+    live->traces = count;
+    /* A viewer is not always told of streams that appear beside those it has. */
+    if (count > 1 && live->state == LIVE_RUNNING)
+        reattach(live, "another user's program began to write, so the viewer reconnected");
+}
+
+static void on_stopped(struct live *live, const json_t *answer)
+{
+    live->stopped_ns = json_get_integer(answer, "time");
+    live->quiet_ns = 0;
+    if (!json_get_integer(answer, "traces")) {
+        feed_advance(live->run->feed, live->stopped_ns);
+        enter(live, LIVE_DONE, NULL);
+    }
+}
+
+static void hear(struct live *live, const json_t *message)
+{
+    const char *kind = json_get_text(message, "is");
+    const char *error = json_get_text(message, "error");
+
+    live_sessions_hear(live, kind, message);
+    if (strcmp(kind, "unrecorded") == 0)
+        live_record_failed(live, error);
+    if (json_get_integer(message, "serial") != live->serial)
+        return;
+
+    bool opened = strcmp(kind, "open") == 0 && live->state == LIVE_OPENING;
+    bool started = strcmp(kind, "start") == 0 && live->state == LIVE_STARTING;
+
+    if ((opened || started) && *error) {
+        /* The controller has tried again already, where that could help. */
+        live->failures += live->was_ready ? 0 : FIRST_ATTEMPTS;
+        fail(live, error);
+    } else if (opened) {
+        on_opened(live, message);
+    } else if (started) {
+        on_running(live);
+    } else if (strcmp(kind, "stop") == 0 && live->state == LIVE_STOPPING) {
+        on_stopped(live, message);
+    } else if (strcmp(kind, "traces") == 0) {
+        on_traces(live, json_get_integer(message, "count"));
+    } else if (strcmp(kind, "relay-died") == 0 && live->state != LIVE_DONE) {
+        fail(live, "pipetop's relay daemon died");
+    }
+}
+
+static void step_attaching(struct live *live, const struct reader_status *status)
+{
+    bool priming = live->prime && live->now_ns - live->prime_began_ns < 500 * MILLISECOND;
+
+    if (status->state == READER_STARTING) {
+        if (time_in_state(live) > ATTACH_PATIENCE)
+            fail(live, "the viewer cannot attach to pipetop's relay daemon; run pipetop --doctor");
+    } else if (status->state != READER_ATTACHED) {
+        fail(live, status->state == READER_FAILED ? status->cause.text : "the session ended at once");
+    } else if (live->started) {
+        on_running(live);
+    } else if (!priming) {
+        if (!live->was_ready)
+            feed_advance(live->run->feed, clock_wall());
+        enter(live, LIVE_STARTING, "start");
+    }
+}
+
+static void step_running(struct live *live, const struct reader_status *status)
+{
+    char cause[sizeof(status->cause.text)];
+
+    if (time_in_state(live) > HEALTHY_AFTER)
+        live->failures = 0;
+    if (status->state == READER_FAILED) {
+        text_format(cause, sizeof(cause), "the live viewer failed (%s)", status->cause.text);
+        if (live->failures++)
+            fail(live, cause);
+        else
+            reattach(live, cause);
+    } else if (status->state == READER_ENDED) {
+        fail(live, "the live session ended: LTTng's consumer daemon died, or it was destroyed");
+    } else if (live->quiet_ns >= (status->heard_ns ? FROZEN_AFTER : 2 * FROZEN_AFTER)) {
+        report_outage(live, "the live session froze, as it does when a program dies inside a "
+                            "tracepoint");
+        enter(live, LIVE_RETIRING, "retire");
+    } else if (live->run->phase == PHASE_DRAINING) {
+        live->stopped_ns = TIME_UNKNOWN;
+        enter(live, LIVE_STOPPING, "stop");
+    }
+}
+
+/* The relay daemon drops the streams of a destroyed session unless the viewer has them already. */
+static void step_stopping(struct live *live, const struct reader_status *status)
+{
+    if (live->stopped_ns != TIME_UNKNOWN &&
+        (status->state != READER_ATTACHED || status->time_ns >= live->stopped_ns ||
+         (status->heard_ns && live->quiet_ns >= LAST_WORDS) || time_in_state(live) > SECOND))
+        enter(live, LIVE_RETIRING, "retire");
+}
+
+static void step_retiring(struct live *live, const struct reader_status *status)
+{
+    bool draining = live->run->phase == PHASE_DRAINING;
+    bool read_all = !live->outage && status->time_ns >= live->stopped_ns;
+
+    if (status->state == READER_ATTACHED && live->quiet_ns < (read_all ? 1 : 2) * LAST_WORDS)
+        return;
+    if (live->outage)
+        fail(live, "the live session froze");
+    else if (draining && !read_all && status->state != READER_ENDED)
+        fail(live, "the last events could not be read");
+    else
+        enter(live, LIVE_DONE, NULL);
+}
+
+/* Counts only time in which pipetop ran: after Ctrl-Z or a sleep, no stream has had its say. */
+static void measure_silence(struct live *live, int64_t elapsed_ns)
+{
+    const struct reader_status *status = reader_status(live->reader);
+
+    if (status->heard_ns != live->heard_ns)
+        live->quiet_ns = 0;
+    else if (status->heard_ns || live->traces || live->state != LIVE_RUNNING)
+        live->quiet_ns += MIN(elapsed_ns, TICK + TICK / 4);
+    live->heard_ns = status->heard_ns;
+}
+
+/* Without streams there is no trace time, and the wall clock stands in. */
+static void keep_time(struct live *live)
+{
+    bool streamless = live->state == LIVE_RUNNING && !live->traces && !live->heard_ns;
+
+    if (live->was_ready && (streamless || live->state <= LIVE_OPENING))
+        feed_advance(live->run->feed, clock_wall() - CLOCK_LAG);
+}
+
+static void step_state(struct live *live)
+{
+    if (live->run->phase == PHASE_DRAINING && live->state < LIVE_STARTING)
+        enter(live, LIVE_DONE, NULL);
+    if (live->state == LIVE_RESTING && time_in_state(live) >= rest_ns(live))
+        attempt(live);
+    if (live->state == LIVE_ATTACHING)
+        step_attaching(live, reader_status(live->reader));
+    if (live->state == LIVE_RUNNING)
+        step_running(live, reader_status(live->reader));
+    if (live->state == LIVE_STOPPING)
+        step_stopping(live, reader_status(live->reader));
+    if (live->state == LIVE_RETIRING)
+        step_retiring(live, reader_status(live->reader));
+    if (live->state == LIVE_DONE) {
+        close_reader(live);
+        live->run->source_ended = true;
+    }
+}
+
+static void live_step(void *self, const struct pollset *set)
+{
+    struct live *live = self;
+    struct channel *channel = &live->controller.channel;
+    int64_t now_ns = clock_monotonic();
+    int64_t elapsed_ns = now_ns - live->now_ns;
+
+    live->now_ns = now_ns;
+    live_sessions_step(live, set);
+    if (live->reader) {
+        reader_step(live->reader, set);
+        measure_silence(live, elapsed_ns);
+    }
+    if (!channel->closed && pollset_is_ready(set, channel->fd))
+        channel_pump(channel);
+    for (json_t *message; (message = channel_take(channel)); json_decref(message))
+        hear(live, message);
+    if (channel->closed && live->state != LIVE_RESTING && live->state != LIVE_DONE)
+        fail(live, "pipetop's controller died");
+    step_state(live);
+    keep_time(live);
+}
+
+static void live_watch(void *self, struct pollset *set)
+{
+    struct live *live = self;
+
+    channel_watch(&live->controller.channel, set);
+    live_sessions_watch(live, set);
+    if (live->reader)
+        reader_watch(live->reader, set);
+    if (live->state == LIVE_RESTING)
+        pollset_wake_at(set, live->entered_ns + rest_ns(live));
+    if (live->state != LIVE_DONE)
+        pollset_wake_at(set, live->now_ns + (live->state == LIVE_RUNNING ? TICK : TICK / 4));
+}
+
+static bool live_request(void *self, const struct request *request)
+{
+    if (request->kind != REQUEST_RECORD)
+        return live_sessions_request(self, request);
+    live_record_toggle(self);
+    return true;
+}
+
+static bool live_busy(const void *self)
+{
+    const struct live *live = self;
+
+    return live->run->phase == PHASE_DRAINING && live->state != LIVE_DONE;
+}
+
+static void live_finish(void *self)
+{
+    struct live *live = self;
+
+    if (live->state != LIVE_DONE)
+        report_outage(live, "pipetop was too far behind to read the last events");
+}
+
+static void live_close(void *self)
+{
+    struct live *live = self;
+
+    close_reader(live);
+    reader_close(live->prime);
+    controller_stop(&live->controller, 3 * SECOND);
+    free(live->recording);
+    free(live);
+}
+
+static void *live_open(struct run *run, struct error *err)
+{
+    /* A followed log is the source of figures, and needs no tracing. */
+    if (run->config->mode == MODE_FOLLOW)
+        run->source_ready = true;
+    if (run->config->mode != MODE_LIVE)
+        return NULL;
+
+    struct live *live = xcalloc(1, sizeof(*live));
+
+    *live = (struct live){.run = run, .controller = CONTROLLER_NONE, .now_ns = clock_monotonic()};
+    if (!live_sessions_open(live, err) || !live_record_open(live, err) ||
+        !start_controller(live, err)) {
+        live_close(live);
+        return NULL;
+    }
+    attempt(live);
+    return live;
+}
+
+const struct consumer_ops live_consumer = {
+    .name = "live",
+    .open = live_open,
+    .watch = live_watch,
+    .step = live_step,
+    .request = live_request,
+    .busy = live_busy,
+    .finish = live_finish,
+    .close = live_close,
+};

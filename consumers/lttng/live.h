@@ -1,0 +1,60 @@
+/* What the files of the live consumer share. */
+#pragma once
+
+#include "consumers/lttng/controller.h"
+#include "consumers/trace/reader.h"
+
+enum live_state {
+    LIVE_RESTING,   /* between two attempts */
+    LIVE_OPENING,   /* the controller makes the session */
+    LIVE_ATTACHING, /* the viewer connects */
+    LIVE_STARTING,
+    LIVE_RUNNING,
+    LIVE_STOPPING, /* the run is over: the session stops, and the viewer catches up */
+    LIVE_RETIRING, /* the session is destroyed, and what it held is read */
+    LIVE_DONE,
+};
+
+struct live {
+    struct run *run;
+    struct controller controller;
+    struct reader *reader;
+
+    enum live_state state;
+    int64_t now_ns, entered_ns; /* clock_monotonic() */
+    int64_t serial;             /* of the attempt; answers to earlier ones are ignored */
+    char url[512];
+    bool started;      /* this attempt's session */
+    bool was_ready;    /* any attempt's */
+    unsigned failures; /* since tracing last ran for a while */
+    int64_t traces;    /* how many users' programs have written to the session */
+    int64_t heard_ns, quiet_ns;
+    int64_t stopped_ns; /* trace time; TIME_UNKNOWN until the controller says */
+    uint64_t outage;    /* the id of the alert that tracing is down; 0 if it is not */
+
+    /* live_sessions.c */
+    int64_t list_at_ns; /* INT64_MAX while a list is on its way */
+    struct reader *prime;
+    int64_t prime_began_ns;
+    bool primed;
+
+    /* live_record.c */
+    char *recording; /* absolute; NULL if none */
+};
+
+/* Releases `request`. */
+void live_send(struct live *live, json_t *request);
+
+/* The user's sessions: the list, the keys that manage them, and --session. */
+bool live_sessions_open(struct live *live, struct error *err);
+void live_sessions_resend(struct live *live); /* to a new controller */
+void live_sessions_watch(const struct live *live, struct pollset *set);
+void live_sessions_step(struct live *live, const struct pollset *set);
+void live_sessions_hear(struct live *live, const char *kind, const json_t *message);
+bool live_sessions_request(struct live *live, const struct request *request);
+
+/* --record and its key. */
+bool live_record_open(struct live *live, struct error *err);
+void live_record_resend(struct live *live);
+void live_record_toggle(struct live *live);
+void live_record_failed(struct live *live, const char *cause);

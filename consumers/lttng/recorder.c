@@ -1,0 +1,344 @@
+#include "consumers/lttng/recorder.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "consumers/lttng/ring.h"
+#include "consumers/lttng/rules.h"
+#include "consumers/lttng/scratch.h"
+#include "core/base/alloc.h"
+
+#define METADATA_MAGIC 0x75d11d57U
+
+enum {
+    SEGMENTS = 8,          /* the parts that a bounded recording is kept and removed in */
+    PACKETS_AT_ONCE = 512, /* of one stream, so that a flood cannot hold the controller */
+    METADATA_SIZE_AT = 28, /* where a packet of metadata has its size in bits */
+};
+
+struct stream {
+    struct ring ring;
+    size_t trace;
+    const char *name; /* in the ring's stem: "events_3_" */
+    int fd;           /* of its file in the newest segment; -1 until it has a packet there */
+    off_t size;
+};
+
+/* What one user's programs write. */
+struct trace {
+    char *source;
+    const char *below; /* the end of `source`: "/ust/uid/0/64-bit" */
+    off_t metadata_size;
+};
+
+/* One file of each stream, for one stretch of time. */
+struct segment {
+    char **paths;
+    size_t path_count;
+    uint64_t bytes;
+};
+
+struct recorder {
+    char *folder;
+    uint64_t max_bytes;
+    char scratch[SCRATCH_PATH_BYTES];
+    unsigned part; /* the N of trace-N; 0 until there is something to write */
+
+    struct trace *traces;
+    size_t trace_count;
+    struct stream *streams;
+    size_t stream_count;
+    struct segment segments[SEGMENTS]; /* a ring; the newest is at `serial` */
+    uint64_t serial;
+    struct packet packet;
+};
+
+struct recorder *recorder_new(const char *folder, uint64_t max_bytes)
+{
+    struct recorder *recorder = xcalloc(1, sizeof(*recorder));
+
+    recorder->folder = xstrdup(folder);
+    recorder->max_bytes = max_bytes;
+    return recorder;
+}
+
+static void empty_segment(struct segment *segment, bool remove_files)
+{
+    for (size_t i = 0; i < segment->path_count; i++) {
+        if (remove_files)
+            unlink(segment->paths[i]);
+        free(segment->paths[i]);
+    }
+    free(segment->paths);
+    *segment = (struct segment){0};
+}
+
+static void close_files(struct recorder *recorder)
+{
+    for (size_t i = 0; i < recorder->stream_count; i++) {
+        if (recorder->streams[i].fd >= 0)
+            close(recorder->streams[i].fd);
+        recorder->streams[i].fd = -1;
+    }
+}
+
+void recorder_free(struct recorder *recorder)
+{
+    if (!recorder)
+        return;
+    recorder_follow(recorder, "");
+    for (size_t i = 0; i < SEGMENTS; i++)
+        empty_segment(&recorder->segments[i], false);
+    free(recorder->packet.bytes);
+    free(recorder->folder);
+    free(recorder);
+}
+
+static size_t find_trace(struct recorder *recorder, const char *path, size_t length)
+{
+    for (size_t i = 0; i < recorder->trace_count; i++)
+        if (strlen(recorder->traces[i].source) == length &&
+            strncmp(recorder->traces[i].source, path, length) == 0)
+            return i;
+
+    struct trace *trace = ARRAY_PUSH(recorder->traces, recorder->trace_count);
+
+    trace->source = xstrdup(path);
+    trace->source[length] = '\0';
+    trace->below = strstr(trace->source + strlen(recorder->scratch), "/ust/uid/");
+    return recorder->trace_count - 1;
+}
+
+static void add_stream(struct recorder *recorder, char *path)
+{
+    path[strlen(path) - 1] = '\0';
+    for (size_t i = 0; i < recorder->stream_count; i++)
+        if (strcmp(recorder->streams[i].ring.stem, path) == 0)
+            return;
+
+    size_t length = (size_t)(strrchr(path, '/') - path);
+    struct stream *stream = ARRAY_PUSH(recorder->streams, recorder->stream_count);
+
+    stream->ring = (struct ring){.stem = xstrdup(path), .fd = -1};
+    stream->trace = find_trace(recorder, path, length);
+    stream->name = stream->ring.stem + length + 1;
+    stream->fd = -1;
+}
+
+static void find_streams(struct recorder *recorder)
+{
+    char pattern[PATH_MAX];
+    glob_t found = {0};
+
+    snprintf(pattern, sizeof(pattern), "%s" RELAY_TRACES "/" RULES_CHANNEL "_*_0",
+             recorder->scratch);
+    if (recorder->scratch[0] && glob(pattern, GLOB_NOSORT, NULL, &found) == 0)
+        for (size_t i = 0; i < found.gl_pathc; i++)
+            add_stream(recorder, found.gl_pathv[i]);
+    globfree(&found);
+}
+
+void recorder_follow(struct recorder *recorder, const char *scratch)
+{
+    close_files(recorder);
+    while (recorder->stream_count)
+        ring_close(&recorder->streams[--recorder->stream_count].ring);
+    while (recorder->trace_count)
+        free(recorder->traces[--recorder->trace_count].source);
+    free(recorder->streams);
+    free(recorder->traces);
+    recorder->streams = NULL;
+    recorder->traces = NULL;
+    recorder->part = 0;
+
+    snprintf(recorder->scratch, sizeof(recorder->scratch), "%s", scratch);
+    find_streams(recorder);
+    for (size_t i = 0; i < recorder->stream_count; i++)
+        while (ring_read(&recorder->streams[i].ring, NULL))
+            continue;
+}
+
+static bool claim_part(struct recorder *recorder)
+{
+    for (unsigned part = 1; !recorder->part; part++) {
+        char path[PATH_MAX];
+
+        snprintf(path, sizeof(path), "%s/trace-%u", recorder->folder, part);
+        if (mkdir(path, 0777) == 0)
+            recorder->part = part;
+        else if (errno != EEXIST)
+            return false;
+    }
+    return true;
+}
+
+/* The path of a file in the copy of a trace, whose folders it makes. */
+static bool place_file(struct recorder *recorder, const struct trace *trace, const char *name,
+                       char path[PATH_MAX])
+{
+    if (!claim_part(recorder))
+        return false;
+    if (snprintf(path, PATH_MAX, "%s/trace-%u%s/%s", recorder->folder, recorder->part, trace->below,
+                 name) >= PATH_MAX) {
+        errno = ENAMETOOLONG;
+        return false;
+    }
+    for (char *slash = path + strlen(recorder->folder); (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        mkdir(path, 0777);
+        *slash = '/';
+    }
+    return true;
+}
+
+static bool write_all(int fd, const char *bytes, size_t size)
+{
+    for (ssize_t written = 0; size; bytes += written, size -= (size_t)written)
+        if ((written = write(fd, bytes, size)) < 0)
+            return false;
+    return true;
+}
+
+static size_t whole_metadata(const char *bytes, size_t size)
+{
+    uint32_t word = 0;
+    size_t whole = 0;
+
+    if (size >= sizeof(word))
+        memcpy(&word, bytes, sizeof(word));
+    if (word != METADATA_MAGIC)
+        return size;
+    while (size - whole >= METADATA_SIZE_AT + sizeof(word)) {
+        memcpy(&word, bytes + whole + METADATA_SIZE_AT, sizeof(word));
+        if (word < CHAR_BIT || word / CHAR_BIT > size - whole)
+            break;
+        whole += word / CHAR_BIT;
+    }
+    return whole;
+}
+
+/* In one step, so that a kill or a full disk leaves the old one. Readers skip hidden files. */
+static bool replace_metadata(struct recorder *recorder, const struct trace *trace,
+                             const char *bytes, size_t size)
+{
+    char draft[PATH_MAX];
+    char path[PATH_MAX];
+
+    if (!place_file(recorder, trace, ".metadata", draft) ||
+        !place_file(recorder, trace, "metadata", path))
+        return false;
+
+    int fd = open(draft, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    bool replaced = fd >= 0 && write_all(fd, bytes, size) && rename(draft, path) == 0;
+    int cause = errno;
+
+    if (fd >= 0)
+        close(fd);
+    unlink(draft);
+    errno = cause;
+    return replaced;
+}
+
+static bool copy_metadata(struct recorder *recorder, struct trace *trace)
+{
+    char path[PATH_MAX];
+    struct stat file;
+    bool copied = true;
+
+    snprintf(path, sizeof(path), "%s/metadata", trace->source);
+
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+    if (fd < 0)
+        return true;
+    if (fstat(fd, &file) == 0 && file.st_size > trace->metadata_size) {
+        char *bytes = xcalloc((size_t)file.st_size, 1);
+        ssize_t got = read(fd, bytes, (size_t)file.st_size);
+        size_t size = whole_metadata(bytes, (size_t)MAX(got, 0));
+
+        copied = !size || replace_metadata(recorder, trace, bytes, size);
+        trace->metadata_size = (off_t)size;
+        free(bytes);
+    }
+    close(fd);
+    return copied;
+}
+
+static bool write_packet(struct recorder *recorder, struct stream *stream)
+{
+    struct segment *segment = &recorder->segments[recorder->serial % SEGMENTS];
+
+    if (stream->fd < 0) {
+        char name[NAME_MAX];
+        char path[PATH_MAX];
+
+        snprintf(name, sizeof(name), "%s%ju", stream->name, (uintmax_t)recorder->serial);
+        if (!place_file(recorder, &recorder->traces[stream->trace], name, path))
+            return false;
+        stream->fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+        if (stream->fd < 0)
+            return false;
+        stream->size = 0;
+        *ARRAY_PUSH(segment->paths, segment->path_count) = xstrdup(path);
+    }
+    if (!write_all(stream->fd, recorder->packet.bytes, recorder->packet.size)) {
+        int cause = errno;
+
+        errno = ftruncate(stream->fd, stream->size) == 0 ? cause : errno;
+        return false;
+    }
+    stream->size += (off_t)recorder->packet.size;
+    segment->bytes += recorder->packet.size;
+    return true;
+}
+
+/* All streams are cut at the same moment, so that what is kept has whole frames. */
+static void keep_within_bounds(struct recorder *recorder)
+{
+    uint64_t share = recorder->max_bytes / SEGMENTS;
+    uint64_t kept = 0;
+
+    if (!recorder->max_bytes)
+        return;
+    if (recorder->segments[recorder->serial % SEGMENTS].bytes > share) {
+        close_files(recorder);
+        empty_segment(&recorder->segments[++recorder->serial % SEGMENTS], true);
+    }
+    for (uint64_t age = 0; age < SEGMENTS; age++) {
+        struct segment *segment = &recorder->segments[(recorder->serial - age) % SEGMENTS];
+        bool newest = !kept;
+
+        kept += segment->bytes;
+        if (kept > recorder->max_bytes && !newest)
+            empty_segment(segment, true);
+    }
+}
+
+bool recorder_copy(struct recorder *recorder, struct error *err)
+{
+    bool copied = true;
+
+    find_streams(recorder);
+    for (size_t i = 0; copied && i < recorder->trace_count; i++)
+        copied = copy_metadata(recorder, &recorder->traces[i]);
+    for (size_t i = 0; copied && i < recorder->stream_count; i++) {
+        struct stream *stream = &recorder->streams[i];
+
+        for (int n = 0; copied && n < PACKETS_AT_ONCE; n++) {
+            if (!ring_read(&stream->ring, &recorder->packet))
+                break;
+            copied = write_packet(recorder, stream);
+        }
+    }
+    if (!copied)
+        return error_set(err, "%s; what was written can be replayed%s", strerror(errno),
+                         errno == ENOSPC ? ", and --record-max bounds a recording" : "");
+    keep_within_bounds(recorder);
+    return true;
+}
