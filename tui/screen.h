@@ -21,6 +21,7 @@ int screen_fd(const struct screen *screen);
 
 /*
  * Handles waiting keys until one makes a request, and then returns true: call it again.
+ * Call it too after screen_attach(), screen_resize() and screen_resume(), which may leave one.
  * If the terminal has gone, the request is REQUEST_QUIT_LEAVE.
  */
 bool screen_input(struct screen *screen, struct request *request);

@@ -41,7 +41,7 @@ enum action {
     ACTION_PAGE_DOWN,
     ACTION_HOME,
     ACTION_END,
-    ACTION_OPEN, /* Enter, or a second click */
+    ACTION_OPEN, /* Enter */
     ACTION_BACK, /* Esc; if the view has no use for it, it clears the filter */
     ACTION_CLICK,
     ACTION_SORT_NEXT,

@@ -4,7 +4,7 @@
  * list it in table.c.
  *
  * The screen draws the header, the tabs, the alert line and the key line. At 80x24 that leaves a
- * view 80x20, and it is never given less than 40x6.
+ * view 80x20 (80x19 in a replay), and it is never given less than 40x6.
  */
 #pragma once
 

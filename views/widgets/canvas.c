@@ -61,7 +61,7 @@ struct area canvas_reset(struct canvas *canvas, int width, int height)
     return (struct area){canvas, 0, 0, canvas->width, canvas->height};
 }
 
-static size_t encode(char *out, uint32_t code)
+size_t canvas_encode(char *out, uint32_t code)
 {
     static const uint32_t leads[] = {0, 0, 0xc0, 0xe0, 0xf0};
     size_t size = code < 0x80 ? 1 : code < 0x800 ? 2 : code < 0x10000 ? 3 : 4;
@@ -79,8 +79,8 @@ char *canvas_row_text(const struct canvas *canvas, int y, char *out, size_t size
     for (int x = 0; x < canvas->width && used + 8 < size; x++) {
         const struct cell *cell = &canvas->cells[y * canvas->width + x];
 
-        used += cell->code ? encode(out + used, cell->code) : 0;
-        used += cell->mark ? encode(out + used, cell->mark) : 0;
+        used += cell->code ? canvas_encode(out + used, cell->code) : 0;
+        used += cell->mark ? canvas_encode(out + used, cell->mark) : 0;
     }
     while (used > 0 && out[used - 1] == ' ')
         used--;

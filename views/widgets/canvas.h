@@ -54,6 +54,9 @@ struct area canvas_reset(struct canvas *canvas, int width, int height);
 char *canvas_row_text(const struct canvas *canvas, int y, char *out, size_t size);
 void canvas_free(struct canvas *canvas);
 
+/* Writes a character as UTF-8, with no NUL, and returns its size: at most 4. */
+size_t canvas_encode(char *out, uint32_t code);
+
 /* The columns that `text` takes. */
 int canvas_text_width(const char *text);
 

@@ -1,0 +1,35 @@
+/* What the views of paths share: their order, their names and their budgets. */
+#pragma once
+
+#include "views/view.h"
+
+enum { LABEL_MAX = 1024 };
+
+/* "10 s", "60 s" or "all" */
+const char *window_name(enum window window);
+
+/* NULL if the snapshot has no such path. */
+const struct path *path_find(const struct snapshot *snapshot, uint64_t id);
+
+/*
+ * Fills `order` with the indexes of the snapshot's paths, the slowest first. Paths that are about
+ * as slow go by name, so that rows stay where they are.
+ */
+void path_order(const struct snapshot *snapshot, size_t *order);
+
+/* The first in that order, or NULL; and the one after or before `path`, going round. */
+const struct path *path_foremost(const struct snapshot *snapshot);
+const struct path *path_beside(const struct snapshot *snapshot, const struct path *path,
+                               bool after);
+
+/* A stage's name, with its process if another process has a stage of that name. */
+char *stage_label(char *out, size_t size, const struct stage_figures *stage);
+char *step_label(char *out, size_t size, const struct snapshot *snapshot, const struct path *path,
+                 size_t step);
+
+/* "a › b › c" in `width` columns: if need be without queues, then source › slowest › sink. */
+char *path_label(char *out, size_t size, const struct snapshot *snapshot, const struct path *path,
+                 int width);
+
+/* The budget to mark on a path: a broken one, else the tightest that covers it, else NULL. */
+const struct budget *path_budget(const struct budgets *budgets, const struct path *path);
