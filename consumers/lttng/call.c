@@ -36,7 +36,7 @@ static json_t *await_reply(const struct caller *caller, struct channel *channel,
     do
         reply = channel_await(channel, 50 * MILLISECOND);
     while (!reply && !channel->closed && clock_monotonic() < deadline &&
-           caller->meanwhile(caller->context));
+           (!caller || caller->meanwhile(caller->context)));
     return reply;
 }
 

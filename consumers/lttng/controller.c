@@ -177,19 +177,6 @@ static json_t *on_manage(struct state *state, json_t *request, struct error *err
     return json_pack("{s:s}", "done", json_get_text(request, "done"));
 }
 
-static json_t *on_survey(struct state *state, json_t *request, struct error *err)
-{
-    json_t *answer = call(state, sessiond_describe, request, err);
-
-    if (json_is_true(json_object_get(answer, "alive"))) {
-        json_t *found = call(state, manage_find, request, err);
-
-        json_object_update(answer, found);
-        json_decref(found);
-    }
-    return answer;
-}
-
 static void handle(struct state *state, json_t *request)
 {
     static const struct {
@@ -199,7 +186,6 @@ static void handle(struct state *state, json_t *request)
         {"configure", on_configure}, {"open", on_open},     {"start", on_start},
         {"stop", on_stop},           {"retire", on_retire}, {"watch", on_watch},
         {"record", on_record},       {"list", on_list},     {"manage", on_manage},
-        {"survey", on_survey},
     };
 
     for (size_t i = 0; i < ARRAY_LEN(handlers); i++) {

@@ -13,7 +13,6 @@
  *   record     folder ("" stops), max      none is sent, but see "unrecorded"
  *   list                                   as manage_list()
  *   manage     action, name, key, on, snapshot, done (the text that the answer repeats)
- *   survey                                 as sessiond_describe(), with "names" of sessions
  *
  * Unasked, it sends "traces" (count) when another user's programs begin to write, "relay-died",
  * "unrecorded" (error), and "mirror" (name, found, names, output, unmirrored, empty, changed).

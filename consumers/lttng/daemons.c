@@ -44,23 +44,22 @@ static bool is_listening(const void *address, socklen_t size)
     return listening;
 }
 
-json_t *sessiond_describe(const json_t *request, struct error *err)
+static json_t *describe_sessiond(void)
 {
     /* Root and the group `tracing` may use this socket, and lttng-ctl then prefers it. */
     struct sockaddr_un roots = {AF_UNIX, "/var/run/lttng/client-lttng-sessiond"};
     bool of_root = getuid() == 0 || is_listening(&roots, sizeof(roots));
 
-    (void)request;
-    (void)err;
     return json_pack("{s:b,s:s}", "alive", lttng_session_daemon_alive() == 1, "daemon",
                      of_root ? "root's (sees all users)" : "your own (sees only your programs)");
 }
 
 json_t *sessiond_ensure(const json_t *request, struct error *err)
 {
-    json_t *description = sessiond_describe(request, err);
+    json_t *description = describe_sessiond();
     int status = 0;
 
+    (void)request;
     if (json_is_true(json_object_get(description, "alive")))
         return description;
 

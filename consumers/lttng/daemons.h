@@ -5,10 +5,7 @@
 
 #include "consumers/lttng/call.h"
 
-/* Answers {"alive", "daemon"}; the latter says whose daemon is in use, or would be. */
-call_fn sessiond_describe;
-
-/* The same, after starting one if none runs; "alive" is then false. It stays when pipetop ends. */
+/* Starts one if none runs, which then stays. Answers {"alive": one ran, "daemon": whose it is}. */
 call_fn sessiond_ensure;
 
 enum { RELAYD_CONTROL, RELAYD_DATA, RELAYD_VIEWER, RELAYD_PORTS };
