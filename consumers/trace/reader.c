@@ -55,7 +55,7 @@ static struct reader *reader_new(struct run *run, enum input input)
 
     reader->run = run;
     reader->input = input;
-    reader->status.time_ns = TIME_UNKNOWN;
+    reader->status.time_ns = reader->status.begin_ns = TIME_UNKNOWN;
     reader->companion_due_ns = INT64_MAX;
     reader->job = json_pack("{s:s, s:b, s:o}", "do", input == INPUT_LIVE ? "live" : "files",
                             "all_fields", config->screen || config->rules || config->write_rules,
@@ -238,6 +238,8 @@ static void follow_plan(struct reader *reader)
         *ARRAY_PUSH(reader->parts, reader->stream_count) =
             json_get_integer(json_array_get(streams, i), "part");
     start_lanes(reader, streams);
+    if (json_object_get(reader->plan, "begin_ns"))
+        reader->status.begin_ns = json_get_integer(reader->plan, "begin_ns");
     reader->status.state = READER_ATTACHED;
     reader->status.streams = (uint32_t)reader->stream_count;
 }
@@ -357,9 +359,13 @@ static void merge(struct reader *reader)
         lane_refresh(&reader->lanes[i]);
     for (unsigned count = 1; (lane = next_lane(reader)); count++) {
         int64_t time_ns = lane->inlet.head.time_ns;
+        int64_t reach_ns = MIN(time_ns, horizon);
 
-        if (MIN(time_ns, horizon) >= reader->companion_due_ns)
-            reader->companion_due_ns = reader->catch_up(reader->companion, MIN(time_ns, horizon));
+        if (reach_ns >= reader->companion_due_ns) {
+            reader->companion_due_ns = reader->catch_up(reader->companion, reach_ns);
+            if (reach_ns >= reader->companion_due_ns || clock_monotonic() >= deadline)
+                return;
+        }
         if (time_ns > horizon) {
             reader->status.paused = true;
             reader->paused_at_ns = horizon;

@@ -24,6 +24,7 @@ struct reader_status {
     uint64_t events;  /* given to the feed */
     int64_t heard_ns; /* clock_monotonic() of the last event, inactivity or new stream; or 0 */
     int64_t time_ns;  /* the trace time reached, or TIME_UNKNOWN */
+    int64_t begin_ns; /* of the oldest packet, or TIME_UNKNOWN; traces only */
     bool paused;      /* the next event is past the run's horizon; traces only */
     struct metric progress; /* 0 to 1; traces only */
 };
@@ -49,9 +50,9 @@ struct reader *reader_open_prime(struct run *run, const char *folder, const char
                                  struct error *err);
 
 /*
- * Lets something else keep in time with a trace. `catch_up` is called before the first event, and
- * returns the time before whose events it wants to be called again; `time_ns` is where the trace is
- * about to be. To be set by the time that a reader of traces is READER_ATTACHED.
+ * Lets something else keep in step with traces, from the step that made the reader READER_ATTACHED.
+ * `catch_up` gets the time that the trace is about to reach, and returns the time at which it wants
+ * to be called again. If that is no later, it has more to do, and the trace waits for it.
  */
 typedef int64_t reader_catch_up_fn(void *context, int64_t time_ns);
 void reader_set_companion(struct reader *reader, reader_catch_up_fn *catch_up, void *context);

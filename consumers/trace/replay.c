@@ -1,8 +1,9 @@
-/* --replay of a trace or a recording. */
+/* --replay of a trace, with what a recording keeps beside it. */
 #include <libgen.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "consumers/recording/restore.h"
 #include "consumers/trace/path.h"
 #include "consumers/trace/reader.h"
 #include "core/base/alloc.h"
@@ -10,7 +11,22 @@
 struct replay {
     struct run *run;
     struct reader *reader;
+    struct restore *restore; /* NULL for a plain trace */
+    int64_t restore_due_ns;
 };
+
+static void classify(void *context, struct process *process)
+{
+    const struct replay *replay = context;
+    const struct config *config = replay->run->config;
+    bool chosen = config->pid_count == 0;
+
+    if (replay->restore)
+        restore_process(replay->restore, process);
+    for (size_t i = 0; i < config->pid_count; i++)
+        chosen |= config->pids[i] == process->pid;
+    process->foreign |= !chosen;
+}
 
 static void *replay_open(struct run *run, struct error *err)
 {
@@ -20,21 +36,52 @@ static void *replay_open(struct run *run, struct error *err)
         return NULL;
 
     char *copy = xstrdup(path);
-    bool is_metadata = path_file_size(path) >= 0 && strcmp(path_below(path, "."), "metadata") == 0;
+    const char *name = path_below(path, ".");
+    bool stands_for_folder = path_file_size(path) >= 0 && strcmp(name, "metadata") == 0;
     struct reader *reader = NULL;
 
-    if (is_metadata || path_is_folder(path) || access(path, F_OK) != 0)
-        reader = reader_open_traces(run, is_metadata ? dirname(copy) : path, err);
+    if (stands_for_folder || path_is_folder(path) || access(path, F_OK) != 0)
+        reader = reader_open_traces(run, stands_for_folder ? dirname(copy) : path, err);
     free(copy);
-    return reader ? xmemdup(&(struct replay){run, reader}, 1, sizeof(struct replay)) : NULL;
+    if (!reader)
+        return NULL;
+
+    struct replay *replay = xcalloc(1, sizeof(*replay));
+
+    *replay = (struct replay){.run = run, .reader = reader, .restore_due_ns = INT64_MAX};
+    feed_set_classifier(run->feed, classify, replay);
+    return replay;
+}
+
+static int64_t catch_up(void *context, int64_t time_ns)
+{
+    struct replay *replay = context;
+
+    replay->restore_due_ns = restore_until(replay->restore, time_ns);
+    return replay->restore_due_ns;
+}
+
+static bool journal_is_due(const struct replay *replay)
+{
+    return replay->restore_due_ns != INT64_MAX && replay->restore_due_ns <= replay->run->horizon_ns;
+}
+
+static bool is_reading(const struct replay *replay)
+{
+    const struct run *run = replay->run;
+
+    return run->phase == PHASE_WATCHING && !run->source_ended && !feed_is_over(run->feed);
 }
 
 static void replay_watch(void *self, struct pollset *set)
 {
     const struct replay *replay = self;
 
-    if (replay->run->phase == PHASE_WATCHING)
-        reader_watch(replay->reader, set);
+    if (!is_reading(replay))
+        return;
+    reader_watch(replay->reader, set);
+    if (reader_status(replay->reader)->state == READER_ENDED && journal_is_due(replay))
+        pollset_wake_at(set, 0);
 }
 
 static void replay_step(void *self, const struct pollset *set)
@@ -42,14 +89,27 @@ static void replay_step(void *self, const struct pollset *set)
     struct replay *replay = self;
     struct run *run = replay->run;
     const struct reader_status *status = reader_status(replay->reader);
+    enum reader_state before = status->state;
 
-    if (run->phase != PHASE_WATCHING || run->source_ended)
+    if (!is_reading(replay))
         return;
     reader_step(replay->reader, set);
-    if (status->paused && status->events)
+    if (before == READER_STARTING && status->state == READER_ATTACHED &&
+        (replay->restore = restore_open(run, status->begin_ns))) {
+        replay->restore_due_ns = INT64_MIN;
+        reader_set_companion(replay->reader, catch_up, replay);
+    }
+    /* The journal goes on after the last event. */
+    if (status->state == READER_ENDED && journal_is_due(replay))
+        catch_up(replay, run->horizon_ns);
+
+    bool read = status->state == READER_ENDED && !journal_is_due(replay);
+
+    run->source_ended =
+        status->state == READER_FAILED || (read && replay->restore_due_ns == INT64_MAX);
+    run->source_paused = !run->source_ended && (status->paused || read);
+    if (run->source_paused && run->model->start_ns != TIME_UNKNOWN)
         feed_advance(run->feed, run->horizon_ns);
-    run->source_paused = status->paused;
-    run->source_ended = status->state >= READER_ENDED;
     run->model->playback.progress = status->progress;
     if (status->state == READER_FAILED)
         run->failure = status->cause;
@@ -60,6 +120,7 @@ static void replay_close(void *self)
     struct replay *replay = self;
 
     reader_close(replay->reader);
+    restore_close(replay->restore);
     free(replay);
 }
 

@@ -1,0 +1,271 @@
+/* Writes what a replay cannot derive from the trace, whenever the model says a recording is on. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "consumers/consumer.h"
+#include "consumers/recording/format.h"
+#include "consumers/trace/path.h"
+#include "core/base/alloc.h"
+#include "core/base/text.h"
+#include "core/model/alert_json.h"
+#include "core/model/json.h"
+
+#define PROCESS_CHECK_NS (250 * MILLISECOND)
+
+enum { FILE_BYTES_MIN = 128 << 10, FILES_PER_RECORD_MAX = 16 };
+
+struct journal {
+    struct run *run;
+    struct path folder; /* of the recording under way, or that failed; else empty */
+    int fd;
+    bool from_start; /* it covers the run from its beginning */
+    int64_t start_ns;
+    uint64_t bytes, bytes_max; /* of the present file */
+
+    uint64_t alert_revision; /* the newest written */
+    uint64_t *marks;         /* of what was last written of each process */
+    size_t mark_count;
+    int64_t checked_ns;
+};
+
+static void stop(struct journal *journal)
+{
+    if (journal->fd >= 0)
+        close(journal->fd);
+    journal->fd = -1;
+    journal->run->model->devices.follow = NULL;
+}
+
+static void give_up(struct journal *journal, int cause)
+{
+    struct model *model = journal->run->model;
+    char shown[256];
+
+    stop(journal);
+    alerts_raise(&model->alerts, ALERT_TRACING, model->now_ns,
+                 "stopped recording device samples and alerts in %s: %s; the watching goes on",
+                 text_copy(shown, sizeof(shown), journal->folder.text), strerror(cause));
+}
+
+/* One write for each line, so that a kill leaves whole lines. Releases `body`. */
+static void put(struct journal *journal, const char *kind, json_t *body)
+{
+    json_t *line =
+        json_pack("{s:o, s:o}", kind, body, "at_ns", json_from_time(journal->run->model->now_ns));
+    char *text = journal->fd >= 0 ? json_dumps(line, JSON_COMPACT | JSON_REAL_PRECISION(12)) : NULL;
+    size_t length = text ? strlen(text) + 1 : 0;
+    int cause = 0;
+
+    if (text)
+        text[length - 1] = '\n';
+    for (size_t done = 0; done < length && !cause;) {
+        ssize_t written = write(journal->fd, text + done, length - done);
+
+        done += (size_t)MAX(written, 0);
+        cause = written < 0 && errno != EINTR ? errno : 0;
+    }
+    journal->bytes += length;
+    free(text);
+    json_decref(line);
+    if (cause)
+        give_up(journal, cause);
+}
+
+static void put_sample(void *context, const struct device_sample *sample)
+{
+    put(context, "device", device_sample_to_json(sample));
+}
+
+static void put_start(struct journal *journal)
+{
+    if (journal->start_ns != TIME_UNKNOWN)
+        put(journal, "start", json_pack("{s:I}", "time_ns", (json_int_t)journal->start_ns));
+}
+
+static json_t *alert_record(const struct alert *alert)
+{
+    json_t *json = alert_to_json(alert);
+
+    json_object_set_new(json, "id", json_integer((json_int_t)alert->id));
+    return json;
+}
+
+static void put_alerts(struct journal *journal)
+{
+    const struct alerts *alerts = &journal->run->model->alerts;
+    uint64_t written = journal->alert_revision;
+
+    journal->alert_revision = alerts->revision;
+    for (size_t i = 0; written != alerts->revision && i < alerts->count && journal->fd >= 0; i++)
+        if (alerts->items[i]->revision > written)
+            put(journal, "alert", alert_record(alerts->items[i]));
+}
+
+/* An end is written once the trace has got that far, so that a replay meets it after the events. */
+static void put_processes(struct journal *journal, size_t first, bool last_time)
+{
+    const struct model *model = journal->run->model;
+
+    for (size_t i = first; i < model->processes.count; i++) {
+        const struct process *process = model->processes.items[i];
+        bool ended = process->ended && (last_time || model->now_ns >= process->ended_ns);
+        uint64_t mark = map_hash_text(process->name, strlen(process->name)) << 4 | 8U |
+                        (ended ? 4U : 0) | (process->foreign ? 2U : 0) | process->launched;
+
+        if (i == journal->mark_count)
+            *ARRAY_PUSH(journal->marks, journal->mark_count) = 0;
+        if (mark != journal->marks[i] && process->pid)
+            put(journal, "process",
+                json_pack("{s:I, s:i, s:I, s:o, s:b, s:b, s:o}", "id", (json_int_t)i, "pid",
+                          process->pid, "pid_ns", (json_int_t)process->pid_ns, "name",
+                          json_from_text(process->name), "foreign", process->foreign, "launched",
+                          process->launched, "ended_ns",
+                          json_from_time(ended ? process->ended_ns : TIME_UNKNOWN)));
+        journal->marks[i] = mark;
+    }
+}
+
+/* Each file stands alone: it begins with all that is still true. */
+static void begin_file(struct journal *journal)
+{
+    struct model *model = journal->run->model;
+    uint64_t record_max = journal->run->config->record_max;
+
+    journal->fd = open(path_join(journal->folder.text, RECORDING_FILE).text,
+                       O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (journal->fd < 0) {
+        give_up(journal, errno);
+        return;
+    }
+    model->devices.follow = put_sample;
+    model->devices.follow_context = journal;
+    journal->bytes = 0;
+    journal->bytes_max =
+        record_max ? MAX(record_max / FILES_PER_RECORD_MAX, FILE_BYTES_MIN) : UINT64_MAX;
+    put(journal, "recording",
+        json_pack("{s:i, s:s, s:o, s:b}", "format", RECORDING_FORMAT, "version", PIPETOP_VERSION,
+                  "source", json_from_text(model->source_name), "trimmed", record_max != 0));
+    put_start(journal);
+    for (size_t i = 0; i < journal->mark_count; i++)
+        if (!model->processes.items[i]->ended)
+            journal->marks[i] = 0;
+    put_processes(journal, 0, false);
+}
+
+static void carry_alerts_over(struct journal *journal)
+{
+    const struct alerts *alerts = &journal->run->model->alerts;
+    size_t first = alerts->count;
+
+    for (size_t bytes = 0; first > 0; first--) {
+        json_t *json = alert_record(alerts->items[first - 1]);
+
+        bytes += json_dumpb(json, NULL, 0, JSON_COMPACT);
+        json_decref(json);
+        if (bytes > journal->bytes_max / 2)
+            break;
+    }
+    for (; first < alerts->count && journal->fd >= 0; first++)
+        if (journal->from_start || alerts->items[first]->time_ns >= journal->start_ns)
+            put(journal, "alert", alert_record(alerts->items[first]));
+}
+
+static void rotate(struct journal *journal)
+{
+    stop(journal);
+    if (rename(path_join(journal->folder.text, RECORDING_FILE).text,
+               path_join(journal->folder.text, RECORDING_OLDER_FILE).text) < 0) {
+        give_up(journal, errno);
+        return;
+    }
+    begin_file(journal);
+    carry_alerts_over(journal);
+    journal->bytes_max = MAX(journal->bytes_max, journal->bytes + FILE_BYTES_MIN / 4);
+}
+
+static void begin(struct journal *journal)
+{
+    struct run *run = journal->run;
+
+    snprintf(journal->folder.text, sizeof(journal->folder.text), "%s", run->trace_dir);
+    journal->start_ns = TIME_UNKNOWN;
+    journal->alert_revision = journal->from_start ? 0 : run->model->alerts.revision;
+    begin_file(journal);
+}
+
+static void catch_up(struct journal *journal, bool all_processes, bool last_time)
+{
+    const struct model *model = journal->run->model;
+
+    if (journal->fd < 0)
+        return;
+    if (journal->start_ns == TIME_UNKNOWN) {
+        journal->start_ns = journal->from_start ? model->start_ns : model->now_ns;
+        put_start(journal);
+    }
+    put_alerts(journal);
+    put_processes(journal, all_processes ? 0 : journal->mark_count, last_time);
+}
+
+static void end(struct journal *journal)
+{
+    if (!journal->folder.text[0])
+        return;
+    catch_up(journal, true, true);
+    put(journal, "end", json_object());
+    stop(journal);
+    journal->folder.text[0] = '\0';
+    journal->from_start = false;
+}
+
+static void journal_step(void *self, const struct pollset *set)
+{
+    struct journal *journal = self;
+    const struct run *run = journal->run;
+    bool on = run->model->recording[0] && run->trace_dir[0];
+    bool due = set->now_ns - journal->checked_ns >= PROCESS_CHECK_NS;
+
+    /* As the run ends the trace is closed first, and the alert for a death may still come. */
+    if (on ? strcmp(journal->folder.text, run->trace_dir) != 0 : run->phase == PHASE_WATCHING)
+        end(journal);
+    if (on && !journal->folder.text[0])
+        begin(journal);
+    catch_up(journal, due, false);
+    if (due)
+        journal->checked_ns = set->now_ns;
+    if (journal->fd >= 0 && journal->bytes >= journal->bytes_max)
+        rotate(journal);
+}
+
+static void *journal_open(struct run *run, struct error *err)
+{
+    (void)err;
+    if (run->config->mode != MODE_LIVE && run->config->mode != MODE_RELAY)
+        return NULL;
+
+    struct journal *journal = xcalloc(1, sizeof(*journal));
+
+    journal->run = run;
+    journal->fd = -1;
+    journal->from_start = run->config->record != NULL;
+    return journal;
+}
+
+static void journal_close(void *self)
+{
+    struct journal *journal = self;
+
+    end(journal);
+    free(journal->marks);
+    free(journal);
+}
+
+const struct consumer_ops recording_consumer = {
+    .name = "recording",
+    .open = journal_open,
+    .step = journal_step,
+    .close = journal_close,
+};

@@ -1,0 +1,332 @@
+#include "consumers/recording/restore.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "consumers/recording/format.h"
+#include "consumers/trace/path.h"
+#include "core/base/alloc.h"
+#include "core/base/text.h"
+#include "core/model/alert_json.h"
+#include "core/model/json.h"
+
+#define STEP_TIME (5 * MILLISECOND)
+
+enum { LINE_BYTES_MAX = 4 << 20, FILE_COUNT = 2, RESTORED_ALERTS_MAX = 4 * ALERTS_MAX };
+
+/* One holder of a pid, as last written. */
+struct known {
+    int64_t id;
+    struct process process;
+    bool gone;          /* the replay has passed its end */
+    struct known *next; /* to hold the same pid */
+};
+
+struct restore {
+    struct run *run;
+    FILE *files[FILE_COUNT]; /* the older first; NULL if absent */
+    size_t file;
+    char *line;
+    json_t *next; /* read, and not yet due */
+    int64_t start_ns;
+    bool told_damage;
+
+    struct map known; /* by pid_ns and pid */
+    size_t known_count;
+    struct map alert_ids; /* from the journal's to the model's */
+};
+
+/* False at the end of the last file. A line that is too long comes in pieces, none of them JSON. */
+static bool read_line(struct restore *restore)
+{
+    for (; restore->file < FILE_COUNT; restore->file++)
+        if (restore->files[restore->file] &&
+            fgets(restore->line, LINE_BYTES_MAX, restore->files[restore->file]))
+            return true;
+    return false;
+}
+
+static json_t *parse_line(const struct restore *restore)
+{
+    static const char bom[] = "\xef\xbb\xbf";
+
+    return json_loads(restore->line + (text_starts_with(restore->line, bom) ? strlen(bom) : 0), 0,
+                      NULL);
+}
+
+static struct known *first_holder(const struct restore *restore, const json_t *process)
+{
+    return map_get(&restore->known, (uint64_t)json_get_integer(process, "pid_ns"),
+                   (uint32_t)json_get_integer(process, "pid"));
+}
+
+static struct known *find_known(const struct restore *restore, const json_t *process)
+{
+    struct known *known = first_holder(restore, process);
+
+    while (known && known->id != json_get_integer(process, "id"))
+        known = known->next;
+    return known;
+}
+
+static void learn_process(struct restore *restore, const json_t *json)
+{
+    struct known *known = find_known(restore, json);
+
+    if (!known && restore->known_count < PROCESSES_MAX) {
+        struct known *last = first_holder(restore, json);
+
+        restore->known_count++;
+        known = xcalloc(1, sizeof(*known));
+        known->id = json_get_integer(json, "id");
+        known->process.pid = (int32_t)json_get_integer(json, "pid");
+        known->process.pid_ns = (uint64_t)json_get_integer(json, "pid_ns");
+        while (last && last->next)
+            last = last->next;
+        if (last)
+            last->next = known;
+        else
+            map_put(&restore->known, known->process.pid_ns, (uint32_t)known->process.pid, known);
+    }
+    if (!known)
+        return;
+    text_copy(known->process.name, sizeof(known->process.name), json_get_text(json, "name"));
+    known->process.foreign = json_is_true(json_object_get(json, "foreign"));
+    known->process.launched = json_is_true(json_object_get(json, "launched"));
+}
+
+/* A process is written just after its first event, and a replay must know it just before. */
+static json_t *read_ahead(struct restore *restore)
+{
+    json_t *header = NULL;
+
+    while (read_line(restore)) {
+        const char *key = strchr(restore->line, '"');
+
+        if (!key || text_starts_with(key, "\"device\"") || text_starts_with(key, "\"alert\""))
+            continue;
+
+        json_t *line = parse_line(restore);
+
+        if (!header)
+            header = json_incref(json_object_get(line, "recording"));
+        if (json_object_get(line, "start"))
+            restore->start_ns = json_get_integer(json_object_get(line, "start"), "time_ns");
+        if (json_object_get(line, "process"))
+            learn_process(restore, json_object_get(line, "process"));
+        json_decref(line);
+    }
+    restore->file = 0;
+    for (size_t i = 0; i < FILE_COUNT; i++)
+        if (restore->files[i])
+            fseek(restore->files[i], 0, SEEK_SET);
+    return header;
+}
+
+static bool take_header(struct restore *restore, const json_t *header, int64_t trace_begin_ns)
+{
+    struct model *model = restore->run->model;
+    int64_t format = json_get_integer(header, "format");
+
+    if (format != RECORDING_FORMAT) {
+        alerts_raise(&model->alerts, ALERT_DAMAGE, model->now_ns,
+                     "left out the recorded alerts and device samples: " RECORDING_FILE " %s",
+                     format > RECORDING_FORMAT ? "has a newer format; upgrade pipetop"
+                                               : "cannot be read, or has lost its first line");
+        return false;
+    }
+    if (*json_get_text(header, "source"))
+        text_copy(model->source_name, sizeof(model->source_name), json_get_text(header, "source"));
+    if (json_is_true(json_object_get(header, "trimmed")))
+        restore->start_ns = MAX(restore->start_ns, trace_begin_ns);
+    feed_advance(restore->run->feed, restore->start_ns);
+    /* The live run saw the clock move while nothing happened, and took stacks. */
+    engine_detect_stalls(restore->run->engine, false);
+    return true;
+}
+
+struct restore *restore_open(struct run *run, int64_t trace_begin_ns)
+{
+    static const char *const names[FILE_COUNT] = {RECORDING_OLDER_FILE, RECORDING_FILE};
+
+    if (path_file_size(path_join(run->trace_dir, RECORDING_FILE).text) < 0)
+        return NULL;
+
+    struct restore *restore = xcalloc(1, sizeof(*restore));
+
+    restore->run = run;
+    restore->line = xcalloc(LINE_BYTES_MAX, 1);
+    restore->start_ns = TIME_UNKNOWN;
+    for (size_t i = 0; i < FILE_COUNT; i++) {
+        struct path path = path_join(run->trace_dir, names[i]);
+
+        restore->files[i] = path_file_size(path.text) > 0 ? fopen(path.text, "re") : NULL;
+    }
+
+    json_t *header = read_ahead(restore);
+    bool usable = take_header(restore, header, trace_begin_ns);
+
+    json_decref(header);
+    if (usable)
+        return restore;
+    restore_close(restore);
+    return NULL;
+}
+
+void restore_process(struct restore *restore, struct process *process)
+{
+    const struct known *known = map_get(&restore->known, process->pid_ns, (uint32_t)process->pid);
+
+    while (known && known->gone && known->next)
+        known = known->next;
+    if (!known)
+        return;
+    memcpy(process->name, known->process.name, sizeof(process->name));
+    process->foreign = known->process.foreign;
+    process->launched = known->process.launched;
+}
+
+static void end_process(struct restore *restore, const json_t *json)
+{
+    struct known *known = find_known(restore, json);
+    int64_t ended_ns = json_get_integer(json, "ended_ns");
+
+    if (!known || known->gone || !time_is_sane(ended_ns) || !ended_ns)
+        return;
+    known->gone = true;
+
+    struct process *process =
+        processes_find(&restore->run->model->processes, known->process.pid_ns, known->process.pid);
+
+    if (process && !process->ended) {
+        process->ended = true;
+        process->ended_ns = ended_ns;
+        feed_process_ended(restore->run->feed, process);
+    }
+}
+
+/* Whether the replay raises it by itself. */
+static bool is_derived(const struct run *run, const struct alert *alert)
+{
+    const struct alerts *alerts = &run->model->alerts;
+
+    if (alert->kind == ALERT_BUDGET)
+        return true;
+    for (size_t i = 0; i < alerts->count; i++)
+        if (alerts->items[i]->kind == alert->kind && alerts->items[i]->time_ns == alert->time_ns &&
+            strcmp(alerts->items[i]->message, alert->message) == 0)
+            return true;
+    return alert->kind == ALERT_LOSS || alert->kind == ALERT_LIMIT;
+}
+
+/* Describing a process makes plugins pass on what they hold back, so do it where the run did. */
+static void describe_again(struct run *run, const struct alert *alert)
+{
+    const struct process *process =
+        alert->pid ? processes_find(&run->model->processes, alert->pid_ns, alert->pid) : NULL;
+    struct alert scratch = {.kind = alert->kind};
+
+    if (process && !process->ended)
+        feed_describe(run->feed, process, &scratch);
+    alert_clear(&scratch);
+}
+
+static void restore_alert(struct restore *restore, const json_t *json)
+{
+    struct alerts *alerts = &restore->run->model->alerts;
+    uint64_t id = (uint64_t)json_get_integer(json, "id");
+    uintptr_t own_id = (uintptr_t)map_get(&restore->alert_ids, id, 0);
+    struct alert read = {0};
+
+    if (!own_id && alert_from_json(&read, json) && !is_derived(restore->run, &read)) {
+        describe_again(restore->run, &read);
+        own_id = (uintptr_t)alerts_raise(alerts, read.kind, read.time_ns, "recorded")->id;
+        map_put(&restore->alert_ids, id, 0, (void *)own_id);
+        map_remove(&restore->alert_ids, id - RESTORED_ALERTS_MAX, 0);
+    }
+    alert_clear(&read);
+
+    struct alert *alert = own_id ? alerts_find(alerts, own_id) : NULL;
+
+    if (alert && alert_from_json(alert, json))
+        alerts_touch(alerts, alert);
+}
+
+static void restore_line(struct restore *restore, const json_t *line)
+{
+    struct model *model = restore->run->model;
+    const json_t *device = json_object_get(line, "device");
+    struct device_sample sample;
+
+    if (json_object_get(line, "alert"))
+        restore_alert(restore, json_object_get(line, "alert"));
+    if (json_object_get(line, "process"))
+        end_process(restore, json_object_get(line, "process"));
+    if (device && device_sample_from_json(device, &sample)) {
+        if (sample.time_ns >= restore->start_ns)
+            devices_add(&model->devices, &sample);
+        device_sample_free(&sample);
+    }
+    model->revision++;
+}
+
+static void note_damage(struct restore *restore)
+{
+    struct model *model = restore->run->model;
+    bool whole = strchr(restore->line, '\n') != NULL; /* a full disk cuts the last line */
+
+    if (!restore->told_damage && whole && *text_trim(restore->line)) {
+        alerts_raise(&model->alerts, ALERT_DAMAGE, model->now_ns,
+                     "left out the lines of " RECORDING_FILE " that are not JSON");
+        restore->told_damage = true;
+    }
+}
+
+int64_t restore_until(struct restore *restore, int64_t time_ns)
+{
+    int64_t deadline = clock_monotonic() + STEP_TIME;
+
+    while (clock_monotonic() < deadline) {
+        if (!restore->next && !read_line(restore))
+            return INT64_MAX;
+        if (!restore->next && !(restore->next = parse_line(restore))) {
+            note_damage(restore);
+            continue;
+        }
+
+        int64_t at_ns = json_get_integer(restore->next, "at_ns");
+
+        if (at_ns && time_is_sane(at_ns)) {
+            if (at_ns >= time_ns)
+                return at_ns + 1;
+            feed_advance(restore->run->feed, at_ns);
+        }
+        if (!feed_is_over(restore->run->feed))
+            restore_line(restore, restore->next);
+        json_decref(restore->next);
+        restore->next = NULL;
+    }
+    return INT64_MIN;
+}
+
+static void free_holders(void *first)
+{
+    for (struct known *known = first, *next = NULL; known; known = next) {
+        next = known->next;
+        free(known);
+    }
+}
+
+void restore_close(struct restore *restore)
+{
+    if (!restore)
+        return;
+    for (size_t i = 0; i < FILE_COUNT; i++)
+        if (restore->files[i])
+            fclose(restore->files[i]);
+    json_decref(restore->next);
+    map_free(&restore->known, free_holders);
+    map_free(&restore->alert_ids, NULL);
+    free(restore->line);
+    free(restore);
+}

@@ -1,0 +1,24 @@
+/* Gives a replay what its recording's journal holds, in step with the trace. */
+#pragma once
+
+#include "consumers/consumer.h"
+
+struct restore;
+
+/*
+ * For the run's `trace_dir`, whose oldest packet begins at `trace_begin_ns` (or TIME_UNKNOWN). NULL
+ * if there is no journal, or none that can be read, which raises an alert.
+ */
+struct restore *restore_open(struct run *run, int64_t trace_begin_ns);
+
+/* Fills in a process, on first sight, as the live run knew it. */
+void restore_process(struct restore *restore, struct process *process);
+
+/*
+ * Restores what was written before the trace reached `time_ns`, or as much as a moment allows.
+ * Returns the time at which there is more; INT64_MAX once all is done.
+ */
+int64_t restore_until(struct restore *restore, int64_t time_ns);
+
+/* Accepts NULL. */
+void restore_close(struct restore *restore);
