@@ -5,6 +5,7 @@
 
 #include "core/base/alloc.h"
 #include "core/base/text.h"
+#include "plugins/pipelines/pipeline.h"
 #include "tui/option_table.h"
 
 enum { OPTIONS_MAX = 64, HOLOSCAN_SKIP = 10 };
@@ -192,7 +193,9 @@ void options_print_help(FILE *out)
                     spec->value ? spec->value : "");
         fprintf(out, "  %-25s %s\n", usage, spec->help);
     }
-    fputs("\nExit status: COMMAND's own if it failed; else 3 for a broken budget, 2 for a\n"
+    for (size_t i = 0; pipeline_table()[i]; i++)
+        fprintf(out, "%s%s", i ? ", " : "\nPlugins: ", pipeline_table()[i]->name);
+    fputs("\n\nExit status: COMMAND's own if it failed; else 3 for a broken budget, 2 for a\n"
           "wrong call, 1 for any other failure. Press ? on the screen for its keys.\n",
           out);
 }

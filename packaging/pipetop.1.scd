@@ -1,0 +1,145 @@
+pipetop(1)
+
+# NAME
+
+pipetop - top for pipelines
+
+# SYNOPSIS
+
+*pipetop* [_OPTION_...]
+
+*pipetop* [_OPTION_...] \-\- _COMMAND_ [_ARG_...]
+
+# DESCRIPTION
+
+pipetop shows, while a video, inference or robotics pipeline runs, how long a
+frame takes along each path, where that time goes, how busy the devices are, and
+what was in flight when a process died. It starts and removes the LTTng sessions
+that it needs, and needs no root.
+
+With no _COMMAND_ it watches every instrumented program of the user. With one, it
+starts _COMMAND_ with the GStreamer, OpenCL and NVTX probes switched on, and
+counts only it and its descendants. Press *?* on the screen for the keys.
+
+A _TIME_ is a number with a unit: ns, us, ms, s, m or h. A _SIZE_ is a number of
+bytes, or has one of the prefixes K, M, G or T, each a power of 1024.
+
+# WHAT TO WATCH
+
+*--session* _NAME_
+	Watch that LTTng session, started or not, without changing it.
+
+*--replay* _PATH_
+	Read a CTF trace (or a folder above it), a recording, a Holoscan Data Flow
+	Tracking log, or the log of GStreamer's latency tracer.
+
+*--follow*
+	With *--replay*, keep reading a log as it grows. A _COMMAND_ may be given too.
+
+*--relay* _HOST_[:_PORT_]
+	Watch a live session that another machine streams to *lttng-relayd*(8). The
+	link is not authenticated: use ssh.
+
+*--demo*
+	Run and watch a built-in pipeline.
+
+*--pid* _PID_
+	Count only that process. Repeatable.
+
+*--events* _PATTERN_
+	Also trace these events, such as LTTng's own high-volume ones. Repeatable.
+
+*--plugin* _NAME_
+	Read the events with this plugin alone. *--help* lists them.
+
+*--rules* _FILE_
+	Name stages, frame fields and links in a JSON file, instead of inferring them.
+
+# WHAT TO WRITE
+
+*--report*[=text|holoscan]
+	Show no screen, and print a summary at the end. This is the default when
+	standard output is not a terminal.
+
+*--json* _FILE_
+	Show no screen, and write the report as JSON. With *-* it goes to standard
+	output, and the output of _COMMAND_ to standard error.
+
+*--interval* _TIME_
+	With *--json*, append the report of each interval as one line.
+
+*--record* _DIR_
+	Also keep a CTF trace, with device samples and alerts, for *--replay*. It never
+	overwrites.
+
+*--record-max* _SIZE_
+	Keep only the newest part of a recording.
+
+*--write-rules* _FILE_
+	Save the rule that was inferred, as a start for *--rules*.
+
+# HOW TO MEASURE
+
+*--duration* _TIME_
+	Stop after that long; in a replay, after that much of the trace. A _COMMAND_ gets
+	SIGINT, and SIGKILL only after a grace period.
+
+*--budget* '[_GLOB_:]_STAT_<_TIME_'
+	Fail if the statistic (min, mean, p50, p90, p95, p99, p999 or max) reaches
+	_TIME_ on any path whose stage names, joined by commas, match _GLOB_. A budget
+	that matches no frame fails. Repeatable.
+
+*--skip-first* _N_, *--skip-last* _N_
+	Leave those frames out of each path's figures. The default is 0, or 10 with
+	*--report=holoscan*.
+
+*--backtrace*, *--no-backtrace*
+	Attach to programs with *ptrace*(2) for backtraces, or do not. By default only a
+	_COMMAND_ and its descendants are attached to.
+
+*--buffer-size* _SIZE_
+	LTTng's buffer for each CPU. Raise it if events are lost.
+
+*--sysroot* _DIR_
+	Read devices from /sys, /proc and /etc under _DIR_.
+
+# OTHER TASKS
+
+*--env*[=systemd|docker]
+	Print the settings that leave the probes dormant in a shell, a service or a
+	container, so that pipetop can attach later.
+
+*--doctor*
+	Check this machine, and print the command that mends each fault.
+
+*--help*, *--version*
+	Print a summary of the options, or the version.
+
+# EXIT STATUS
+
+That of _COMMAND_ if it failed by itself: 128+_N_ for signal _N_, and 126 or 127 if it
+could not start. Otherwise 3 for a broken budget, 2 for a wrong call, 1 for
+unreadable input or a failure of pipetop, and 0.
+
+# ENVIRONMENT
+
+*NO_COLOR*
+	If set and not empty, the screen uses no colour.
+
+*LTTNG_HOME*
+	Where an ordinary user's session daemon keeps its sockets.
+
+*PIPETOP_DEBUG*
+	If set, pipetop's helper processes keep their standard error.
+
+# EXAMPLES
+
+```
+pipetop -- gst-launch-1.0 videotestsrc ! queue ! fakesink sync=true
+pipetop --replay ~/.ros/tracing
+pipetop --report --duration 30s --budget 'p99<33ms' -- ./app
+```
+
+# SEE ALSO
+
+*lttng*(1), *babeltrace2*(1), and the pages in share/doc/pipetop/docs.
