@@ -4,7 +4,7 @@ FILES ?= $(call find_files,$(CODE_DIRS),*.[ch]) $(call find_files,$(CODE_DIRS),*
 LINTED := $(filter-out $(UNBUILT),$(filter %.c,$(FILES)))
 SHIPPED := $(filter-out tests/%,$(LINTED))
 PYTHON_SOURCES := $(call find_files,probes scripts examples screenshots,*.py)
-SHELL_SCRIPTS := $(shell grep -rlE '^\#!/(usr/bin/env |bin/)(ba)?sh' .ci scripts tests 2>/dev/null)
+SHELL_SCRIPTS := $(shell grep -rlE '^\#!/(usr/bin/env |bin/)(ba)?sh' .ci scripts tests packaging 2>/dev/null)
 LINT_CFLAGS = $(BASE_CFLAGS) $(OPTIONAL_CFLAGS) -Iprobes/native
 
 # The libraries' headers are the same for both machines, so the host's serve the cross compiler.
@@ -39,7 +39,7 @@ lint-rest: test-programs
 	$(PYTHON) scripts/check_packages.py $(BUILD)
 	$(PYTHON) -m flake8 tests $(PYTHON_SOURCES)
 	$(PYTHON) -m mypy --strict --cache-dir $(BUILD)/mypy $(PYTHON_SOURCES)
-	shellcheck $(SHELL_SCRIPTS)
+	shellcheck --shell=bash $(SHELL_SCRIPTS) packaging/completion.bash
 
 format: ## Rewrite the C sources in the project's format
 	$(Q)clang-format -i $(FILES)

@@ -119,7 +119,8 @@ static void note_sample(struct world *world, const struct step *steps, int count
     for (int i = 1; i < count; i++)
         path->wait_ns[i] +=
             (double)MAX(world->spans[steps[i].stage][steps[i].frame].begin_ns -
-                            world->spans[steps[i - 1].stage][steps[i - 1].frame].end_ns, 0);
+                            world->spans[steps[i - 1].stage][steps[i - 1].frame].end_ns,
+                        0);
 }
 
 static void walk_forwards(struct world *world, struct step *steps, int count)

@@ -152,12 +152,12 @@ static struct budget parsed(const char *text)
 static void budgets_read_as_people_type_them(void **state)
 {
     static const char *const same[] = {
-        "p99<33ms",   "p99<33 ms",     "p99<0.033s", "P99 < 33ms",  " p99<33000us ", "p99<.033 s",
+        "p99<33ms",    "p99<33 ms",   "p99<0.033s", "P99 < 33ms", " p99<33000us ", "p99<.033 s",
         "p99<33000µs", "p99<33000μs", "p99<33MS",   "'p99<33ms'", "p99<3.3e1ms",   "*:p99<33ms\r"};
     static const char *const wrong[][2] = {
-        {"p99<33", "no unit"},       {"p99", "has no '<'"},       {"p99>3ms", "upper limit"},
-        {"p98<3ms", "'p98'"},        {"p99<3,3ms", "a comma"},    {"p99<3fps", "unknown unit"},
-        {"p99<-3ms", "not a time"},  {"p99<", "not a time"},      {"p99<1e99s", "too long"}};
+        {"p99<33", "no unit"},      {"p99", "has no '<'"},    {"p99>3ms", "upper limit"},
+        {"p98<3ms", "'p98'"},       {"p99<3,3ms", "a comma"}, {"p99<3fps", "unknown unit"},
+        {"p99<-3ms", "not a time"}, {"p99<", "not a time"},   {"p99<1e99s", "too long"}};
     struct budget budget;
     struct error err;
 

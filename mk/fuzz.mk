@@ -1,0 +1,29 @@
+# Each tests/fuzz/fuzz_NAME.c runs for FUZZ_SECONDS. FUZZ="budget rules" picks some.
+FUZZ ?= $(patsubst tests/fuzz/fuzz_%.c,%,$(wildcard tests/fuzz/fuzz_*.c))
+FUZZ_SECONDS ?= 30
+FUZZ_DIR := $(BUILD)/fuzz
+FUZZ_FLAGS := -g $(SANITIZE)
+
+$(FUZZ_DIR)/obj/%.o: %.c | libraries
+	$(call step,CC)
+	$(Q)clang $(BASE_CFLAGS) $(FUZZ_FLAGS) -fsanitize=fuzzer-no-link -MMD -MP -c -o $@ $<
+
+$(FUZZ_DIR)/libpipetop-all.a: $(patsubst %.c,$(FUZZ_DIR)/obj/%.o,$(filter-out tui/%,$(SOURCES)))
+	$(call step,AR)
+	$(Q)rm -f $@ && $(AR) rcsT $@ $^
+
+$(FUZZ_DIR)/fuzz_%: $(FUZZ_DIR)/obj/tests/fuzz/fuzz_%.o $(FUZZ_DIR)/libpipetop-all.a
+	$(call step,LINK)
+	$(Q)clang $(FUZZ_FLAGS) -fsanitize=fuzzer -o $@ $^ $(LIBS)
+
+run-fuzz-%: $(FUZZ_DIR)/fuzz_%
+	@mkdir -p $(FUZZ_DIR)/corpus/$*
+	@$< -max_total_time=$(FUZZ_SECONDS) -timeout=10 -artifact_prefix=$(FUZZ_DIR)/$*- \
+		$(FUZZ_DIR)/corpus/$* $(wildcard tests/fuzz/seeds/$*) > $(FUZZ_DIR)/$*.log 2>&1 || \
+		{ tail -n 60 $(FUZZ_DIR)/$*.log; false; }
+	@echo "$*: $$(tail -n 1 $(FUZZ_DIR)/$*.log), no failure"
+
+.PHONY: fuzz
+fuzz: ## Fuzz pipetop's own parsers with libFuzzer
+	@scripts/packages install build fuzz
+	@$(MAKE) -j$(JOBS) $(FUZZ:%=run-fuzz-%)

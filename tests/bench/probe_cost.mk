@@ -1,0 +1,4 @@
+BENCH_PROGRAMS += $(BUILD)/tests/bench/probe_cost
+
+$(BUILD)/tests/bench/probe_cost: $(call probe_objects,tests/bench/probe_cost.c) $(LIBPIPETOP)
+	$(call link_program,$(WITH_LIBPIPETOP) $(UST_LIBS))

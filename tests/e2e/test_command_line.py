@@ -1,0 +1,148 @@
+"""Options, exit statuses, budgets, and the shape of the reports."""
+
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import harness
+
+STATS = {"count", "min", "mean", "stddev", "p50", "p90", "p95", "p99", "p999", "max"}
+
+
+@pytest.fixture
+def trace(data):
+    """1,986 frames in 10 s: mean 0.68 ms, max 45.6 ms."""
+    return data / "ros2/tracecompass-example2"
+
+
+@pytest.mark.parametrize("args, words", [
+    (["--repaly", "x"], "did you mean --replay?"),
+    (["-json", "x"], "did you mean --json?"),
+    (["--frobnicate"], "--help"),
+    (["--replay"], "--replay needs a value"),
+    (["--json", "--demo"], "--json needs a value"),
+    (["--duration", "30"], "has no unit"),
+    (["--budget", "p99<33"], "has no unit"),
+    (["--budget", "p99"], "the shell takes it"),
+    (["--skip-first", "-1"], "whole number"),
+    (["--skip-last", "1000000"], "0 to 10000"),
+    (["--report=xml"], "text or holoscan"),
+    (["--report", "holoscan"], "--report=holoscan"),
+    (["--plugin", "ros"], "ros2"),
+    (["--demo=yes"], "takes no value"),
+    (["--replay", "a", "--replay", "b"], "twice"),
+    (["--replay", "a", "--", "true"], "--follow"),
+    (["--follow"], "--replay LOG"),
+    (["--interval", "1s"], "--json"),
+    (["--json", "-", "--report"], "stdout"),
+    (["--sysroot", "/no/such/folder"], "not a folder"),
+    (["--"], "no command"),
+    (["/bin/sh"], "pipetop -- /bin/sh"),
+    (["."], "pipetop --replay ."),
+])
+def test_a_wrong_call_names_its_cause(args, words):
+    done = harness.run(*args)
+    assert (done.returncode, done.stdout) == (2, "")
+    assert words in done.stderr
+
+
+def test_help_manual_and_completion_know_the_same_options():
+    text = harness.run("--help").stdout
+    options = set(re.findall(r"^  (--[a-z-]+)", text, re.MULTILINE))
+    manual = (harness.ROOT / "packaging/pipetop.1.scd").read_text()
+    assert options == set(re.findall(r"\*(--[a-z-]+)\*", manual)) and len(options) > 20
+    assert max(map(len, text.splitlines())) <= 80
+    assert re.fullmatch(r"pipetop \d+\.\d+\.\d+\n", harness.run("--version").stdout)
+
+    def complete(*words):
+        script = (f'. "$0"; COMP_WORDS=("$@"); COMP_CWORD={len(words)}; _pipetop "$1"; '
+                  'echo "${COMPREPLY[@]}"')
+        return subprocess.check_output(["bash", "-c", script,
+                                        harness.ROOT / "packaging/completion.bash",
+                                        harness.PIPETOP, *words], text=True).split()
+
+    assert set(complete("--")) == options | {"--"}
+    assert complete("--report", "=", "h") == ["holoscan"]
+    assert complete("--plugin", "ro") == ["ros2"]
+
+
+def test_the_report_keeps_its_contract(trace):
+    report = harness.report("--replay", trace, "--budget", "p99<33ms")
+    assert report.keys() >= {"format", "source", "duration_ns", "events", "paths", "stages",
+                             "devices", "calls", "alerts", "budgets"}
+    assert report["format"] == 1 and report["source"] == {"kind": "replay", "name": str(trace)}
+    (path,) = report["paths"]
+    assert path.keys() >= {"stages", "plugin", "join", "rule", "unmatched", "latency_ns",
+                           "min_frame", "max_frame", "histogram", "breakdown"}
+    assert path["latency_ns"].keys() == STATS and path["unmatched"] == 40
+    assert path["histogram"][-1]["upto_ns"] >= path["latency_ns"]["max"]
+    source = next(stage for stage in report["stages"] if stage["name"] == path["stages"][0])
+    assert source.keys() >= {"name", "pid", "duration_ns", "wait_ns", "dropped", "in_flight"}
+    assert source["wait_ns"] == {**dict.fromkeys(STATS), "count": 0}
+    (budget,) = report["budgets"]
+    assert (budget["rule"], budget["passed"]) == ("p99<33ms", True)
+    assert budget["actual_ns"] == path["latency_ns"]["p99"]
+
+
+def test_budgets_print_verdicts_and_set_the_status(trace):
+    done = harness.run("--replay", trace, "--budget", "mean < 1 ms", "--budget",
+                       "/source timer:*:max<0.045s", "--budget", "camera,*:max<1h")
+    assert done.returncode == 3
+    verdicts = [line for line in done.stdout.splitlines() if line.startswith(("PASS", "FAIL"))]
+    assert verdicts[0].startswith("PASS budget mean < 1 ms: mean is 681us over 1986 frames")
+    assert verdicts[1].startswith("FAIL") and "max is 45.6ms" in verdicts[1]
+    assert verdicts[2].startswith("FAIL") and "no frame matched" in verdicts[2]
+    assert "tail (p100-p95)" in done.stdout and "flatness (p90-p10)" in done.stdout
+    report = harness.report("--replay", trace, "--budget", "max<45ms", status=3)
+    assert "max is 45.6ms" in harness.alerts(report, "budget")[0]["message"]
+
+
+def test_a_verdict_says_when_events_were_lost(data):
+    done = harness.run("--replay", data / "ctf/hello-lost", "--budget", "p99<1s", "--json", "out")
+    assert done.returncode == 3 and done.stdout == ""
+    assert "FAIL" in done.stderr and "967700 events were lost" in done.stderr
+
+
+def test_skips_and_duration_trim_a_replay(trace):
+    def count(*args):
+        return harness.report("--replay", trace, *args)["paths"][0]["latency_ns"]["count"]
+
+    assert count("--skip-first", "6", "--skip-last=80") == 1900
+    assert "Number of messages: 1966" in harness.run("--replay", trace, "--report=holoscan").stdout
+    assert count("--duration", "5s") - count("--duration", "4s") == pytest.approx(200, abs=10)
+    assert harness.report("--replay", trace, "--duration", "4s")["duration_ns"] == 4_000_000_000
+
+
+@pytest.mark.parametrize("command, status", [
+    (["true"], 3), (["sh", "-c", "exit 7"], 7), (["sh", "-c", "kill -TERM $$"], 143),
+    (["./missing"], 127), (["/"], 126)])
+def test_the_commands_own_failure_comes_before_a_budget(command, status):
+    assert harness.run("--budget", "max<1s", "--", *command).returncode == status
+
+
+def test_json_on_stdout_is_not_mixed_with_the_commands_output():
+    done = harness.run("--json", "-", "--", "echo", "hello")
+    assert json.loads(done.stdout)["source"] == {"kind": "live", "name": "echo"}
+    assert "hello" in done.stderr
+
+
+def test_a_failed_run_leaves_the_users_files_alone():
+    Path("old.json").write_text("precious")
+    for name in ("old.json", "new.json"):
+        assert harness.run("--replay", "missing", "--json", name).returncode == 1
+    done = harness.run("--replay", "old.json", "--json", "./old.json")
+    assert done.returncode == 1 and "is an input" in done.stderr
+    assert Path("old.json").read_text() == "precious" and not Path("new.json").exists()
+    done = harness.run("--json", "no/folder/x.json", "--", "touch", "started")
+    assert done.returncode == 1 and "cannot write" in done.stderr and not Path("started").exists()
+
+
+def test_env_prints_each_form():
+    shell = harness.run("--env").stdout
+    value = subprocess.check_output(["sh", "-c", f'{shell}\necho "$GST_TRACERS"'], text=True)
+    assert value.strip() == "pipetop"
+    assert 'Environment="GST_TRACERS=pipetop"' in harness.run("--env=systemd").stdout
+    assert "--env GST_TRACERS=pipetop" in harness.run("--env=docker").stdout
