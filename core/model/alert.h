@@ -58,6 +58,7 @@ struct alert {
     int32_t exit_status;
     uint64_t fault_address;
     bool during_exit, out_of_memory;
+    char circumstance[64]; /* "stack overflow", "sent by pid 812" */
     char cause_source[64]; /* what told how it ended */
     char thread_state[64], kernel_wait[64];
     struct stacks stacks;

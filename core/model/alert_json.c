@@ -19,7 +19,7 @@ struct member {
 };
 
 static const struct member texts[] = {
-    TEXT(process),      TEXT(signal),      TEXT(cause_source),
+    TEXT(process),      TEXT(signal),      TEXT(circumstance), TEXT(cause_source),
     TEXT(thread_state), TEXT(kernel_wait), TEXT(stack_note),
 };
 

@@ -1,0 +1,20 @@
+/* The launched command, as main sees it: its start, its output, its fate and its exit status. */
+#pragma once
+
+#include "consumers/process/deaths.h"
+
+struct command {
+    struct run *run;
+    struct deaths *deaths;
+    enum command_fate fate; /* that has been passed on */
+    bool stopping;          /* until nothing is left of it */
+};
+
+void command_init(struct command *command, struct run *run, struct deaths *deaths);
+
+/* Starts it when tracing is ready, and passes on its fate. */
+void command_step(struct command *command);
+
+/* Takes the messages about the command, before deaths_hear() does. */
+void command_hear(struct command *command, const json_t *message);
+bool command_request(struct command *command, const struct request *request);

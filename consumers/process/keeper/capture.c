@@ -1,0 +1,175 @@
+#include "consumers/process/keeper/capture.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/ptrace.h>
+#include <sys/uio.h>
+#include <sys/user.h>
+#include <unistd.h>
+
+#include "consumers/process/procfs.h"
+#include "core/base/alloc.h"
+#include "core/base/text.h"
+
+enum {
+    STACK_BYTES = 256 << 10,
+    RED_ZONE = 128,
+    OVERSHOOT_MAX = 1 << 20, /* how far past its end an overflowed stack is looked for */
+    MODULES_MAX = 2048,
+};
+
+bool capture_registers(struct thread_copy *thread, pid_t tid)
+{
+    struct user_regs_struct r;
+    struct iovec into = {&r, sizeof(r)};
+
+    if (ptrace(PTRACE_GETREGSET, tid, (void *)NT_PRSTATUS, &into) < 0 || into.iov_len != sizeof(r))
+        return false;
+#if defined(__x86_64__)
+    *thread = (struct thread_copy){
+        .tid = tid,
+        .registers = {r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi, r.rbp, r.rsp, r.r8, r.r9, r.r10,
+                      r.r11, r.r12, r.r13, r.r14, r.r15, r.rip},
+        .pc = r.rip,
+        .syscall = (long)r.orig_rax,
+    };
+    return true;
+#elif defined(__aarch64__)
+    *thread = (struct thread_copy){.tid = tid, .pc = r.pc, .syscall = (long)r.regs[8]};
+    memcpy(thread->registers, r.regs, sizeof(r.regs));
+    thread->registers[REGISTER_SP] = r.sp;
+    return true;
+#else
+    return false;
+#endif
+}
+
+static size_t read_memory(pid_t tid, uint64_t address, void *out, size_t size)
+{
+    struct iovec local = {out, size};
+    struct iovec remote = {(void *)(uintptr_t)address, size};
+    ssize_t got = process_vm_readv(tid, &local, 1, &remote, 1, 0);
+
+    return got > 0 ? (size_t)got : 0;
+}
+
+static void complete(struct thread_copy *thread)
+{
+    uint64_t page = (uint64_t)sysconf(_SC_PAGESIZE);
+    uint64_t sp = thread->registers[REGISTER_SP];
+    struct proc_status status = {.inner_pid = thread->tid};
+
+    proc_status(thread->tid, &status);
+    thread->inner_tid = status.inner_pid;
+    text_copy(thread->name, sizeof(thread->name), status.name);
+    thread->stack = xrealloc(NULL, STACK_BYTES, 1);
+    for (uint64_t at = sp - RED_ZONE; !thread->stack_size && at < sp + OVERSHOOT_MAX;
+         at = (at / page + 1) * page) {
+        thread->stack_start = at;
+        thread->stack_size = read_memory(thread->tid, at, thread->stack, STACK_BYTES);
+    }
+    thread->stack = xrealloc(thread->stack, thread->stack_size, 1);
+}
+
+void capture_thread(struct capture *capture, struct thread_copy *thread)
+{
+    for (size_t i = 0; i < capture->thread_count; i++)
+        if (capture->threads[i].tid == thread->tid)
+            return;
+    if (capture->thread_count == CAPTURE_THREADS_MAX)
+        return;
+    complete(thread);
+    *ARRAY_PUSH(capture->threads, capture->thread_count) = *thread;
+}
+
+void capture_fault(struct capture *capture, struct thread_copy *thread)
+{
+    if (capture->fault_count == CAPTURE_FAULTS_MAX)
+        free(capture->faults[--capture->fault_count].stack);
+    memmove(capture->faults + 1, capture->faults, capture->fault_count++ * sizeof(*thread));
+    complete(thread);
+    capture->faults[0] = *thread;
+}
+
+static int open_module(pid_t tid, const struct module_file *module)
+{
+    char path[PATH_MAX + 32];
+
+    if (module->path[0] == '/') {
+        snprintf(path, sizeof(path), "/proc/%d/root%s", tid, module->path);
+        return open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    }
+
+    size_t size = module->end - module->start;
+    char *image = xcalloc(size, 1);
+    int fd = memfd_create("vdso", MFD_CLOEXEC);
+
+    if (fd >= 0 && write(fd, image, read_memory(tid, module->start, image, size)) <= 0) {
+        close(fd);
+        fd = -1;
+    }
+    free(image);
+    return fd;
+}
+
+/* A line of maps is "start-end rwxp offset device inode path"; a module has several in a row. */
+static void take_mapping(struct capture *capture, pid_t tid, char *line)
+{
+    char *at = line;
+    uint64_t start = strtoull(at, &at, 16);
+    uint64_t end = strtoull(at + 1, &at, 16);
+    const char *path = strpbrk(at, "/[");
+    struct module_file *last =
+        capture->module_count ? &capture->modules[capture->module_count - 1] : NULL;
+
+    if (!path || text_starts_with(path, "/dev/") || (*path == '[' && strcmp(path, "[vdso]") != 0))
+        return;
+
+    bool executable = at[3] == 'x';
+
+    if (!last || strcmp(last->path, path) != 0) {
+        if (strtoull(at + 6, NULL, 16) != 0 || capture->module_count == MODULES_MAX)
+            return;
+        last = ARRAY_PUSH(capture->modules, capture->module_count);
+        *last = (struct module_file){xstrdup(path), start, end, -1};
+    }
+    last->end = end;
+    if (executable && last->fd < 0)
+        last->fd = open_module(tid, last);
+}
+
+void capture_modules(struct capture *capture, pid_t tid)
+{
+    char line[PATH_MAX + 128];
+
+    snprintf(line, sizeof(line), "/proc/%d/maps", tid);
+
+    FILE *maps = capture->module_count ? NULL : fopen(line, "re");
+
+    if (!maps)
+        return;
+    while (fgets(line, sizeof(line), maps))
+        if (strchr(line, '-'))
+            take_mapping(capture, tid, text_trim(line));
+    fclose(maps);
+}
+
+void capture_free(struct capture *capture)
+{
+    for (size_t i = 0; i < capture->thread_count; i++)
+        free(capture->threads[i].stack);
+    for (size_t i = 0; i < capture->fault_count; i++)
+        free(capture->faults[i].stack);
+    for (size_t i = 0; i < capture->module_count; i++) {
+        free(capture->modules[i].path);
+        if (capture->modules[i].fd >= 0)
+            close(capture->modules[i].fd);
+    }
+    free(capture->threads);
+    free(capture->modules);
+    *capture = (struct capture){.inner_pid = capture->inner_pid};
+}

@@ -1,0 +1,149 @@
+#include "consumers/process/keeper/policy.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <link.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include "consumers/process/procfs.h"
+#include "core/base/alloc.h"
+
+enum { STRINGS_MAX = 16 << 20, ENVIRONMENT_MAX = 256 << 10 };
+
+static const char *const launchers[] = {
+    "sh",      "dash",    "bash",    "zsh",    "ksh",     "fish",    "busybox", "env",   "nice",
+    "ionice",  "nohup",   "chrt",    "setsid", "taskset", "numactl", "stdbuf",  "flock", "setarch",
+    "unshare", "nsenter", "prlimit", "chroot", "setpriv", "timeout", "time",    "xargs",
+};
+
+static bool names_a_sanitizer(const char *text, size_t length)
+{
+    static const char *const marks[] = {
+        "libasan.so",  "liblsan.so",  "libtsan.so",  "libhwasan.so", "libclang_rt.",
+        "__asan_init", "__lsan_init", "__tsan_init", "__msan_init",  "__hwasan_init",
+    };
+
+    for (size_t i = 0; i < ARRAY_LEN(marks); i++)
+        if (memmem(text, length, marks[i], strlen(marks[i])))
+            return true;
+    return false;
+}
+
+static bool is_sanitized(int fd, const ElfW(Ehdr) * header)
+{
+    bool found = false;
+
+    for (size_t i = 0; i < header->e_shnum && !found; i++) {
+        ElfW(Shdr) section;
+        off_t at = (off_t)(header->e_shoff + i * sizeof(section));
+
+        if (pread(fd, &section, sizeof(section), at) != sizeof(section))
+            break;
+        if (section.sh_type != SHT_STRTAB)
+            continue;
+
+        size_t size = MIN(section.sh_size, STRINGS_MAX);
+        char *strings = xcalloc(size + 1, 1);
+
+        found = pread(fd, strings, size, (off_t)section.sh_offset) > 0 &&
+                names_a_sanitizer(strings, size);
+        free(strings);
+    }
+    return found;
+}
+
+static bool is_launcher(const char *path)
+{
+    char real[PATH_MAX];
+
+    if (!realpath(path, real))
+        return false;
+    for (size_t i = 0; i < ARRAY_LEN(launchers); i++)
+        if (strcmp(basename(real), launchers[i]) == 0)
+            return true;
+    return false;
+}
+
+static enum program_kind policy_for_file(const char *path)
+{
+    struct stat info;
+    ElfW(Ehdr) header;
+
+    if (stat(path, &info) < 0 || !S_ISREG(info.st_mode))
+        return PROGRAM_PLAIN;
+    if (info.st_mode & (S_ISUID | S_ISGID) || getxattr(path, "security.capability", NULL, 0) > 0)
+        return PROGRAM_PRIVILEGED;
+
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    enum program_kind kind = PROGRAM_PLAIN;
+
+    if (fd < 0)
+        return kind;
+    if (read(fd, &header, sizeof(header)) != sizeof(header) ||
+        memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || is_launcher(path))
+        kind = PROGRAM_LAUNCHER;
+    else if (is_sanitized(fd, &header))
+        kind = PROGRAM_SANITIZED;
+    close(fd);
+    return kind;
+}
+
+static bool preloads_a_sanitizer(const char *list)
+{
+    return list && names_a_sanitizer(list, strlen(list));
+}
+
+enum program_kind policy_for_command(const char *name)
+{
+    const char *folders = getenv("PATH");
+    char path[PATH_MAX];
+
+    if (preloads_a_sanitizer(getenv("LD_PRELOAD")))
+        return PROGRAM_SANITIZED;
+    if (strchr(name, '/'))
+        return policy_for_file(name);
+    for (const char *at = folders ? folders : "/bin:/usr/bin";; at++) {
+        int length = (int)strcspn(at, ":");
+        struct stat info;
+
+        snprintf(path, sizeof(path), "%.*s%s%s", length, at, length ? "/" : "", name);
+        if (access(path, X_OK) == 0 && stat(path, &info) == 0 && S_ISREG(info.st_mode))
+            return policy_for_file(path);
+        at += length;
+        if (!*at)
+            return PROGRAM_PLAIN;
+    }
+}
+
+enum program_kind policy_for_process(pid_t pid)
+{
+    char *settings = xcalloc(ENVIRONMENT_MAX + 1, 1);
+    bool preloaded = false;
+    char path[64];
+    struct stat its;
+    struct stat ours;
+
+    proc_read(settings, ENVIRONMENT_MAX, "/proc/%d/environ", pid);
+    for (const char *at = settings; *at; at += strlen(at) + 1)
+        preloaded |= strncmp(at, "LD_PRELOAD=", 11) == 0 && preloads_a_sanitizer(at);
+    free(settings);
+    snprintf(path, sizeof(path), "/proc/%d/exe", pid);
+
+    /* It is still the keeper's copy, on its way to the command. */
+    if (stat(path, &its) == 0 && stat("/proc/self/exe", &ours) == 0 && its.st_dev == ours.st_dev &&
+        its.st_ino == ours.st_ino)
+        return PROGRAM_LAUNCHER;
+    return preloaded ? PROGRAM_SANITIZED : policy_for_file(path);
+}
+
+const char *policy_reason(enum program_kind kind)
+{
+    return kind == PROGRAM_SANITIZED    ? "it is a sanitizer build, which prints its own"
+           : kind == PROGRAM_PRIVILEGED ? "it is setuid or has capabilities, which tracing drops"
+                                        : "it is a script or a wrapper, which is not traced";
+}

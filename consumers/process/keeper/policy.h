@@ -1,0 +1,18 @@
+/* Which programs can be traced without changing what they do. */
+#pragma once
+
+#include <sys/types.h>
+
+enum program_kind {
+    PROGRAM_PLAIN,
+    PROGRAM_LAUNCHER,   /* a script or a wrapper: it may become a setuid program at any moment */
+    PROGRAM_SANITIZED,  /* LeakSanitizer needs ptrace for itself */
+    PROGRAM_PRIVILEGED, /* setuid, setgid or file capabilities, which tracing would drop */
+};
+
+/* Of the file that execvp() would run. */
+enum program_kind policy_for_command(const char *name);
+enum program_kind policy_for_process(pid_t pid);
+
+/* Why that kind is left alone. */
+const char *policy_reason(enum program_kind kind);

@@ -1,0 +1,278 @@
+/* The process watch: launches the command, says whose each event is, and reports deaths. */
+#include <errno.h>
+#include <unistd.h>
+
+#include "consumers/process/command.h"
+#include "consumers/process/procfs.h"
+#include "consumers/process/save.h"
+#include "consumers/process/stalls.h"
+#include "core/base/alloc.h"
+#include "core/base/text.h"
+
+#define STACKS_PATIENCE (5 * SECOND)
+#define KEEPER_PATIENCE (500 * MILLISECOND)
+
+struct process_watch {
+    struct run *run;
+    bool local; /* the events are of this machine, and of now */
+    uint64_t pid_ns;
+    struct link link;
+    struct deaths deaths;
+    struct command command;
+    struct stalls stalls;
+};
+
+static void hear(struct process_watch *self, json_t *message)
+{
+    command_hear(&self->command, message);
+    deaths_hear(&self->deaths, message);
+    json_decref(message);
+}
+
+static void hear_all(struct process_watch *self)
+{
+    channel_pump(&self->link.channel);
+    for (json_t *message = NULL; (message = channel_take(&self->link.channel));)
+        hear(self, message);
+}
+
+static bool is_visible(const struct process_watch *self, uint64_t pid_ns)
+{
+    const struct processes *all = &self->run->model->processes;
+
+    for (size_t i = 0; i < all->count && self->pid_ns != PROC_FIRST_PID_NS; i++)
+        if (all->items[i]->pid_ns == pid_ns && all->items[i]->host_pid)
+            return true;
+    return self->pid_ns == PROC_FIRST_PID_NS;
+}
+
+/* Its pid in our /proc; 0 if it has ended; -1 if it is out of our sight. */
+static pid_t locate(const struct process_watch *self, const struct process *process)
+{
+    if (process->pid <= 0)
+        return -1;
+    if (!process->pid_ns || process->pid_ns == self->pid_ns) {
+        bool there = deaths_find(&self->deaths, process->pid) || kill(process->pid, 0) == 0 ||
+                     errno == EPERM;
+
+        return there ? process->pid : process->pid_ns ? 0 : -1;
+    }
+
+    pid_t pid = proc_find(process->pid_ns, process->pid);
+
+    return pid || is_visible(self, process->pid_ns) ? pid : -1;
+}
+
+static bool is_chosen(const struct config *config, pid_t pid)
+{
+    for (size_t i = 0; i < config->pid_count; i++)
+        if (config->pids[i] == pid)
+            return true;
+    return false;
+}
+
+/* It counts as the command's unless it is seen to be someone else's. */
+static bool is_family(const struct process_watch *self, pid_t pid)
+{
+    const struct model *model = self->run->model;
+    struct proc_status status;
+
+    if (model->command_state == COMMAND_NONE || model->command_state == COMMAND_WAITING)
+        return false;
+    return pid <= 0 || pid == model->command_pid || proc_descends_from(pid, self->link.role.pid) ||
+           (model->command_pid && proc_descends_from(pid, model->command_pid)) ||
+           (!proc_status(pid, &status) && kill(pid, 0) < 0 && errno == ESRCH);
+}
+
+static void classify(void *context, struct process *process)
+{
+    struct process_watch *self = context;
+    const struct config *config = self->run->config;
+    pid_t pid = locate(self, process);
+    bool family = is_family(self, pid);
+
+    process->host_pid = MAX(pid, 0);
+    process->launched = pid > 0 && pid == self->run->model->command_pid;
+    process->foreign = (config->command || config->pid_count) && !family &&
+                       !is_chosen(config, pid > 0 ? pid : process->pid);
+    if (pid > 0)
+        proc_name(pid, process->name, sizeof(process->name));
+    if (process->foreign || pid < 0)
+        return;
+
+    struct watch *watch = deaths_add(&self->deaths, pid, false);
+
+    watch->process = process;
+    watch->family = family;
+    if (process->name[0])
+        text_copy(watch->name, sizeof(watch->name), process->name);
+    else
+        text_copy(process->name, sizeof(process->name), watch->name);
+}
+
+static void watch_chosen(struct process_watch *self, pid_t pid)
+{
+    char name[64];
+    char key[32];
+
+    if (proc_name(pid, name, sizeof(name))) {
+        struct watch *watch = deaths_add(&self->deaths, pid, false);
+
+        text_copy(watch->name, sizeof(watch->name), name);
+    } else {
+        model_note(self->run->model, NOTE_FACT, text_format(key, sizeof(key), "pid-%d", pid),
+                   "--pid %d: no such process is running; pgrep -a NAME finds its pid", pid);
+    }
+}
+
+static void *process_open(struct run *run, struct error *err)
+{
+    struct process_watch *self = xcalloc(1, sizeof(*self));
+
+    (void)err;
+    self->run = run;
+    self->local = run->config->mode == MODE_LIVE || run->config->mode == MODE_FOLLOW;
+    self->pid_ns = proc_pid_ns(getpid());
+    self->link = LINK_NONE;
+    deaths_init(&self->deaths, run, &self->link);
+    command_init(&self->command, run, &self->deaths);
+    if (self->local)
+        feed_set_classifier(run->feed, classify, self);
+    for (size_t i = 0; self->local && i < run->config->pid_count; i++)
+        watch_chosen(self, run->config->pids[i]);
+    return self;
+}
+
+static void process_watch(void *context, struct pollset *set)
+{
+    struct process_watch *self = context;
+
+    if (self->run->model->command_state == COMMAND_WAITING && self->run->source_ready)
+        pollset_wake_at(set, 0);
+    channel_watch(&self->link.channel, set);
+    deaths_watch(&self->deaths, set);
+}
+
+/* Events must not come before the command's pid is known, or it would be taken for another. */
+static void await_start(struct process_watch *self)
+{
+    const struct model *model = self->run->model;
+    json_t *message = NULL;
+
+    while (model->command_state == COMMAND_RUNNING && !model->command_pid &&
+           (message = channel_await(&self->link.channel, STACKS_PATIENCE)))
+        hear(self, message);
+    hear_all(self);
+}
+
+static void process_step(void *context, const struct pollset *set)
+{
+    struct process_watch *self = context;
+    bool waiting = self->run->model->command_state == COMMAND_WAITING;
+
+    if (!self->local)
+        return;
+    if (!self->link.channel.closed && pollset_is_ready(set, self->link.channel.fd))
+        hear_all(self);
+    deaths_step(&self->deaths, set);
+    command_step(&self->command);
+    if (waiting && self->run->model->command_state == COMMAND_RUNNING)
+        await_start(self);
+    stalls_step(&self->stalls, self->run->model, set->now_ns);
+}
+
+static void take_stack(struct process_watch *self, uint64_t id)
+{
+    struct model *model = self->run->model;
+    const struct alert *alert = alerts_find(&model->alerts, id);
+    pid_t pid = alert ? stalls_host_pid(model, alert) : 0;
+
+    if (!self->local)
+        model_notice(model, "a stack can be taken only of a program that is running here");
+    else if (!alert || alert->kind != ALERT_STALL || alert->cleared)
+        model_notice(model, "a stack can be taken only for a stall that has not cleared");
+    else if (!pid)
+        model_notice(model, "no stack: its process has ended, or cannot be seen from here");
+    else if (!link_ensure(&self->link))
+        model_notice(model, "no stack: the keeper process is not running");
+    else
+        link_ask(&self->link, SAY_TAKE_STACK, pid, alert->tid, id);
+}
+
+static void detach(struct process_watch *self)
+{
+    struct model *model = self->run->model;
+
+    self->deaths.detached = true;
+    channel_send(&self->link.channel, json_pack("{si}", "what", SAY_DETACH));
+    for (size_t i = 0; i < self->deaths.count; i++) {
+        struct watch *watch = self->deaths.watches[i];
+
+        if (!watch->died_ns && !watch->untraced[0])
+            text_copy(watch->untraced, sizeof(watch->untraced), "pipetop had detached");
+    }
+    if (self->link.channel.closed)
+        model_notice(model, "pipetop is attached to no program");
+    else if (model->command_state == COMMAND_RUNNING)
+        model_notice(model, "detached: no more backtraces, and gdb -p %d can attach",
+                     model->command_pid);
+    else
+        model_notice(model, "detached: no more backtraces, and gdb can attach");
+}
+
+static bool process_request(void *context, const struct request *request)
+{
+    struct process_watch *self = context;
+
+    if (request->kind == REQUEST_SAVE_ALERT)
+        save_alert(self->run->model, (uint64_t)request->number);
+    else if (request->kind == REQUEST_TAKE_STACK)
+        take_stack(self, (uint64_t)request->number);
+    else if (request->kind == REQUEST_DETACH)
+        detach(self);
+    else
+        return command_request(&self->command, request);
+    return true;
+}
+
+static bool process_busy(const void *context)
+{
+    const struct process_watch *self = context;
+
+    return self->run->phase == PHASE_STOPPING && self->command.stopping;
+}
+
+static void process_finish(void *context)
+{
+    struct process_watch *self = context;
+    int64_t deadline = clock_monotonic() + STACKS_PATIENCE;
+    json_t *message = NULL;
+
+    deaths_finish(&self->deaths);
+    while (self->link.awaited &&
+           (message = channel_await(&self->link.channel, deadline - clock_monotonic())))
+        hear(self, message);
+}
+
+static void process_close(void *context)
+{
+    struct process_watch *self = context;
+    bool left = self->run->model->command_state == COMMAND_RUNNING && !self->run->config->demo;
+
+    if (self->local)
+        feed_set_classifier(self->run->feed, NULL, NULL);
+    link_close(&self->link, left ? 0 : KEEPER_PATIENCE);
+    deaths_free(&self->deaths);
+    free(self);
+}
+
+const struct consumer_ops process_consumer = {
+    .name = "process",
+    .open = process_open,
+    .watch = process_watch,
+    .step = process_step,
+    .request = process_request,
+    .busy = process_busy,
+    .finish = process_finish,
+    .close = process_close,
+};

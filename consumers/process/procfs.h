@@ -1,0 +1,51 @@
+/* What /proc says of a process or a thread. Each call takes the ids that our /proc uses. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "core/base/error.h"
+
+#define PROC_FIRST_PID_NS UINT64_C(0xEFFFFFFC) /* from which every process can be seen */
+
+struct proc_status {
+    char name[64];  /* safe text */
+    char state[32]; /* "S (sleeping)" */
+    pid_t parent, group, session, tracer;
+    pid_t inner_pid; /* as it sees itself */
+    bool nested;     /* in a pid namespace below ours */
+    bool dumping_core;
+    uint64_t ignored, caught; /* see proc_signal_bit() */
+};
+
+/* Reads the start of a file into a string. False, with `out` empty, if there is nothing to read. */
+bool proc_read(char *out, size_t size, const char *path_format, ...) PRINTF_LIKE(3, 4);
+
+/* The number after `key` at the start of a line, or -1. */
+int64_t proc_number(const char *text, const char *key);
+
+bool proc_status(pid_t pid, struct proc_status *status);
+
+/* The program's name, uncut; for an interpreter, that of its script. False if it has gone. */
+bool proc_name(pid_t pid, char *out, size_t size);
+
+/* The inode of its pid namespace; 0 if it has gone or is not ours to see. */
+uint64_t proc_pid_ns(pid_t pid);
+
+/* The threads of a process, or for 0 all processes. The caller frees the result. */
+pid_t *proc_list(pid_t pid, size_t *count);
+
+bool proc_descends_from(pid_t pid, pid_t ancestor);
+
+/* The process with that pid in that namespace; 0 if there is none, -1 if it cannot be told. */
+pid_t proc_find(uint64_t pid_ns, pid_t inner_pid);
+
+/* The thread that the process knows by that id, or 0. */
+pid_t proc_find_thread(pid_t pid, pid_t inner_tid);
+
+static inline uint64_t proc_signal_bit(int number)
+{
+    return UINT64_C(1) << (number - 1);
+}

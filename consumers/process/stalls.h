@@ -1,0 +1,16 @@
+/* Adds what /proc says of a stalled thread to the engine's alert. */
+#pragma once
+
+#include "core/model/model.h"
+
+/* Zeroed, it has seen nothing. */
+struct stalls {
+    uint64_t seen; /* alerts raised by the last look */
+    int64_t look_at_ns;
+};
+
+/* Looks at each new stall at once, and at standing ones every second. */
+void stalls_step(struct stalls *stalls, struct model *model, int64_t now_ns);
+
+/* The pid in our /proc of the living process that the alert is about, or 0. */
+int32_t stalls_host_pid(const struct model *model, const struct alert *alert);

@@ -1,0 +1,183 @@
+#include "consumers/process/verdict.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "consumers/process/protocol.h"
+#include "core/base/alloc.h"
+#include "core/base/text.h"
+
+#define SAY(...) text_append(alert->message, sizeof(alert->message), __VA_ARGS__)
+
+enum { FRAMES_NAMED = 3, SHELL_SIGNAL_BASE = 128 };
+
+static bool is_runtime(const struct stack_frame *frame)
+{
+    static const char *const prefixes[] = {
+        "libc.so",   "libc-",  "libm.so",  "libpthread", "ld-linux", "ld-musl",
+        "libstdc++", "libc++", "libgcc_s", "libunwind",  "[vdso]",
+    };
+
+    for (size_t i = 0; frame->module && i < ARRAY_LEN(prefixes); i++)
+        if (text_starts_with(frame->module, prefixes[i]))
+            return true;
+    /* Templates such as std::thread's and std::vector's are compiled into the program. */
+    return frame->function &&
+           (text_starts_with(frame->function, "std::") || strcmp(frame->function, "_start") == 0);
+}
+
+/* The first frame in [from, to) that is the program's own or a library's, or NULL. */
+static const struct stack_frame *culprit(const struct stack *stack, size_t from, size_t to)
+{
+    for (size_t i = from; i < to; i++)
+        if (!is_runtime(&stack->frames[i]))
+            return &stack->frames[i];
+    return NULL;
+}
+
+/* The place of that function of the runtime's on the stack, or the stack's depth. */
+static size_t place_of(const struct stack *stack, const char *function)
+{
+    size_t at = 0;
+
+    while (at < stack->count && !(stack->frames[at].function && is_runtime(&stack->frames[at]) &&
+                                  (strcmp(stack->frames[at].function, function) == 0 ||
+                                   (text_starts_with(stack->frames[at].function, "__GI_") &&
+                                    strcmp(stack->frames[at].function + 5, function) == 0))))
+        at++;
+    return at;
+}
+
+static bool has(const struct stack *stack, const char *function)
+{
+    return place_of(stack, function) < stack->count;
+}
+
+/* How much of a demangled name comes before its parameters. */
+static int bare_length(const char *name)
+{
+    const char *close = strrchr(name, ')');
+    int depth = 0;
+
+    for (const char *at = close; at && at > name; at--)
+        if ((depth += (*at == ')') - (*at == '(')) == 0)
+            return (int)(at - name);
+    return (int)strlen(name);
+}
+
+static void say_function(struct alert *alert, const struct stack_frame *frame)
+{
+    if (frame->function)
+        SAY("%.*s", bare_length(frame->function), frame->function);
+    else if (frame->module)
+        SAY("%s+0x%" PRIx64, frame->module, frame->offset);
+    else
+        SAY("code at 0x%" PRIx64, frame->offset);
+}
+
+static void say_place(struct alert *alert, const struct stack *stack, size_t exit_at)
+{
+    bool bad_call = stack->count > 1 && !stack->frames[0].module && alert->has_fault_address &&
+                    stack->frames[0].offset == alert->fault_address;
+    const struct stack_frame *frame = culprit(stack, bad_call, exit_at);
+
+    frame = frame ? frame : &stack->frames[0];
+    SAY(" in ");
+    if (frame->function)
+        SAY("%s%s", frame->module, alert->during_exit ? "" : " (");
+    if (!frame->function || !alert->during_exit)
+        say_function(alert, frame);
+    if (frame->function && !alert->during_exit)
+        SAY(")");
+    if (bad_call)
+        SAY(", a call through a bad pointer");
+    else if (has(stack, "__cxa_throw") || has(stack, "__cxa_rethrow"))
+        SAY(", an uncaught C++ exception");
+    else if (has(stack, "__assert_fail"))
+        SAY(", a failed assertion");
+}
+
+static void say_exit_caller(struct alert *alert, const struct stack *stack, size_t exit_at)
+{
+    const struct stack_frame *caller = culprit(stack, exit_at, stack->count);
+
+    if (has(stack, "__libc_start_main") && caller == &stack->frames[stack->count - 1])
+        caller = NULL; /* _start, in a stripped program */
+    if (caller) {
+        SAY(", called by ");
+        say_function(alert, caller);
+    } else if (!stack->truncated) {
+        SAY(", after main() returned");
+    }
+}
+
+static void say_signal(struct alert *alert, const struct stack *stack, size_t exit_at)
+{
+    bool sent = text_starts_with(alert->circumstance, "sent");
+
+    SAY("%s%s", stack->count && !sent ? "" : "ended by ", alert->signal);
+    if (alert->has_fault_address)
+        SAY(" at 0x%" PRIx64, alert->fault_address);
+    if (stack->count && !sent)
+        say_place(alert, stack, exit_at);
+    if (alert->circumstance[0])
+        SAY(", %s", alert->circumstance);
+    if (alert->out_of_memory)
+        SAY(" as the kernel ran out of memory");
+    if (alert->during_exit) {
+        SAY(" during exit()");
+        say_exit_caller(alert, stack, exit_at);
+    }
+}
+
+static void say_status(struct alert *alert, const struct stack *stack, size_t exit_at)
+{
+    int number = alert->exit_status - SHELL_SIGNAL_BASE;
+    char name[16];
+
+    if (stack->count && stack->frames[0].function) {
+        SAY("exit(%" PRId32 ")", alert->exit_status);
+        say_exit_caller(alert, stack, exit_at < stack->count ? exit_at : 0);
+        return;
+    }
+    SAY("exit status %" PRId32, alert->exit_status);
+    if (signal_is_fault(number) || number == SIGKILL)
+        SAY(", a shell's word for a child's %s", signal_name(number, name, sizeof(name)));
+}
+
+static void say_open(struct alert *alert)
+{
+    if (alert->open_calls.count)
+        SAY("; inside %s", alert->open_calls.items[0]);
+    if (alert->open_calls.count > 1)
+        SAY(" and %zu more", alert->open_calls.count - 1);
+    for (size_t i = 0; i < MIN(alert->in_flight_count, FRAMES_NAMED); i++)
+        SAY("%s %s had frame %" PRIu64 "%s", i ? "," : ";", alert->in_flight[i].stage,
+            alert->in_flight[i].frame, i ? "" : " open");
+    if (alert->in_flight_count > FRAMES_NAMED)
+        SAY(", and %zu more", alert->in_flight_count - FRAMES_NAMED);
+}
+
+void verdict_write(struct alert *alert)
+{
+    static const struct stack none;
+    const struct stack *stack =
+        alert->stacks.count && alert->stacks.items[0].at_fault ? alert->stacks.items : &none;
+    size_t exit_at = place_of(stack, "exit");
+    bool asked = strcmp(alert->signal, "SIGINT") == 0 || strcmp(alert->signal, "SIGTERM") == 0 ||
+                 strcmp(alert->signal, "SIGHUP") == 0;
+
+    alert->kind = alert->signal[0] && !asked ? ALERT_CRASH : ALERT_EXIT;
+    alert->during_exit = alert->signal[0] && exit_at < stack->count;
+    if (alert->process[0])
+        text_format(alert->message, sizeof(alert->message), "%s: ", alert->process);
+    else
+        text_format(alert->message, sizeof(alert->message), "pid %" PRId32 ": ", alert->pid);
+    if (alert->signal[0])
+        say_signal(alert, stack, exit_at);
+    else if (alert->has_exit_status)
+        say_status(alert, stack, exit_at);
+    else
+        SAY("ended, cause unknown");
+    say_open(alert);
+}
