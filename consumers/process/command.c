@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "consumers/process/advice.h"
+#include "consumers/sampler/environment.h"
 #include "core/base/alloc.h"
 #include "core/base/text.h"
 #include "core/model/json.h"
@@ -62,6 +63,7 @@ static void launch(struct command *command)
     if (config->json && strcmp(config->json, "-") == 0)
         *next = KEEPER_TO_STDERR;
     pipeline_environment(&env, config->plugin);
+    sampler_environment(&env);
     for (size_t i = 0; i < env.notes.count; i++) {
         char key[32];
 

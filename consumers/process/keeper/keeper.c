@@ -12,7 +12,7 @@
 
 #include "consumers/process/keeper/child.h"
 #include "consumers/process/keeper/policy.h"
-#include "consumers/process/keeper/terminal.h"
+#include "consumers/process/keeper/pty.h"
 #include "consumers/process/keeper/tracer.h"
 #include "consumers/process/protocol.h"
 #include "consumers/role/role.h"
@@ -27,7 +27,7 @@ struct keeper {
     const char *program; /* NULL if there is no command */
     struct channel channel;
     struct child child;
-    struct terminal terminal;
+    struct pty pty;
     struct tracer tracer;
     int children; /* readable at SIGCHLD */
     bool more_to_reap;
@@ -82,7 +82,7 @@ static void reap(struct keeper *keeper)
 
         int cause = command ? child_reaped(&keeper->child) : 0;
 
-        terminal_step(&keeper->terminal, &keeper->channel, command);
+        pty_step(&keeper->pty, &keeper->channel, command);
         if (cause)
             say(keeper, SAY_FAILED, "error", cause);
         else
@@ -101,11 +101,11 @@ static void obey(struct keeper *keeper, const json_t *message)
 
     switch (json_get_integer(message, "what")) {
     case SAY_INPUT:
-        terminal_type(&keeper->terminal, bytes, length);
+        pty_type(&keeper->pty, bytes, length);
         break;
     case SAY_SIZE:
-        terminal_resize(&keeper->terminal, json_get_integer(message, "rows"),
-                        json_get_integer(message, "columns"));
+        pty_resize(&keeper->pty, json_get_integer(message, "rows"),
+                   json_get_integer(message, "columns"));
         break;
     case SAY_STOP:
         if (keeper->child.pid)
@@ -140,8 +140,8 @@ static void carry_on_alone(struct keeper *keeper)
     keeper->alone = true;
     tracer_free(&keeper->tracer);
     if (!running)
-        terminal_release(&keeper->terminal);
-    keeper->done = !running && !keeper->child.stopping && keeper->terminal.master < 0;
+        pty_release(&keeper->pty);
+    keeper->done = !running && !keeper->child.stopping && keeper->pty.master < 0;
 }
 
 static void step(struct keeper *keeper, const struct pollset *set)
@@ -150,7 +150,7 @@ static void step(struct keeper *keeper, const struct pollset *set)
 
     if (keeper->more_to_reap || pollset_is_ready(set, keeper->children))
         reap(keeper);
-    terminal_step(&keeper->terminal, &keeper->channel, false);
+    pty_step(&keeper->pty, &keeper->channel, false);
     if (pollset_is_ready(set, keeper->channel.fd))
         channel_pump(&keeper->channel);
     while ((message = channel_take(&keeper->channel))) {
@@ -186,7 +186,7 @@ static void *serve(void *context)
         pollset_add(&set, keeper->children, POLLIN);
         pollset_wake_at(&set, keeper->more_to_reap ? 0 : keeper->look_at_ns);
         channel_watch(&keeper->channel, &set);
-        terminal_watch(&keeper->terminal, &keeper->channel, &set);
+        pty_watch(&keeper->pty, &keeper->channel, &set);
         child_watch(&keeper->child, &set);
         tracer_watch(&keeper->tracer, &set);
         pollset_wait(&set);
@@ -256,8 +256,8 @@ static bool launch(struct keeper *keeper, char **words)
     keeper->program = *program;
     /* Orphans stay our descendants: that is how main knows them, and what lets us trace them. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    return (!strchr(keeper->options, KEEPER_TERMINAL) || terminal_open(&keeper->terminal)) &&
-           child_start(&keeper->child, words, keeper->options, keeper->terminal.slave);
+    return (!strchr(keeper->options, KEEPER_TERMINAL) || pty_open(&keeper->pty)) &&
+           child_start(&keeper->child, words, keeper->options, keeper->pty.slave);
 }
 
 int keeper_main(int fd, int argc, char **argv)
@@ -266,7 +266,7 @@ int keeper_main(int fd, int argc, char **argv)
 
     keeper->options = argc ? argv[0] : "";
     keeper->channel.fd = fd;
-    keeper->terminal.master = keeper->terminal.slave = -1;
+    keeper->pty.master = keeper->pty.slave = -1;
     keeper->tracer.to_main = &keeper->channel;
     keeper->look_at_ns = INT64_MAX;
     keeper->more_to_reap = true;

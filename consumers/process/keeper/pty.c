@@ -1,0 +1,108 @@
+#include "consumers/process/keeper/pty.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "consumers/process/protocol.h"
+#include "core/base/alloc.h"
+#include "core/base/units.h"
+
+enum { READ_BYTES = 4096, READS_A_STEP = 32 };
+#define SEND_PERIOD (30 * MILLISECOND)
+
+bool pty_open(struct pty *pty)
+{
+    struct winsize size = {.ws_row = 24, .ws_col = 80};
+    struct termios modes;
+    char name[64];
+
+    ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+    setsid();
+    pty->master = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK);
+    if (pty->master < 0 || grantpt(pty->master) < 0 || unlockpt(pty->master) < 0 ||
+        ptsname_r(pty->master, name, sizeof(name)) != 0)
+        return false;
+    pty->slave = open(name, O_RDWR | O_CLOEXEC);
+    if (pty->slave < 0 || tcgetattr(pty->slave, &modes) < 0)
+        return false;
+    modes.c_iflag |= IUTF8;
+    /* No shell is there to continue a suspended command, and no one may be there to type Ctrl-Q. */
+    modes.c_cc[VSUSP] = modes.c_cc[VSTOP] = _POSIX_VDISABLE;
+    tcsetattr(pty->slave, TCSANOW, &modes);
+    pty_resize(pty, size.ws_row, size.ws_col);
+    return ioctl(pty->slave, TIOCSCTTY, 0) == 0;
+}
+
+void pty_watch(const struct pty *pty, const struct channel *to_main, struct pollset *set)
+{
+    pollset_add(set, pty->master, POLLIN);
+    if (pty->length && !channel_backlog(to_main))
+        pollset_wake_at(set, pty->send_at_ns);
+}
+
+static bool read_some(struct pty *pty)
+{
+    if (pty->length + READ_BYTES > PTY_BACKLOG) {
+        size_t cut = pty->length / 2;
+        const char *line_end = memchr(pty->backlog + cut, '\n', READ_BYTES);
+
+        cut = line_end ? (size_t)(line_end + 1 - pty->backlog) : cut;
+        pty->length -= cut;
+        pty->skipped += cut;
+        memmove(pty->backlog, pty->backlog + cut, pty->length);
+    }
+
+    ssize_t got = read(pty->master, pty->backlog + pty->length, READ_BYTES);
+
+    if (got > 0) {
+        pty->length += (size_t)got;
+    } else if (pty->slave < 0 && (got == 0 || errno == EIO)) {
+        close(pty->master);
+        pty->master = -1;
+    }
+    return got > 0;
+}
+
+void pty_step(struct pty *pty, struct channel *to_main, bool flush)
+{
+    int64_t now = clock_monotonic();
+
+    for (int i = 0; i < READS_A_STEP && pty->master >= 0 && read_some(pty); i++)
+        continue;
+    if (to_main->closed)
+        pty->length = 0;
+    if (!pty->length || (!flush && (now < pty->send_at_ns || channel_backlog(to_main))))
+        return;
+    channel_send(to_main, json_pack("{si so sI}", "what", SAY_OUTPUT, "bytes",
+                                    protocol_from_bytes(pty->backlog, pty->length), "skipped",
+                                    (json_int_t)pty->skipped));
+    pty->length = pty->skipped = 0;
+    pty->send_at_ns = now + SEND_PERIOD;
+}
+
+void pty_type(const struct pty *pty, const char *bytes, size_t length)
+{
+    for (ssize_t sent = 0; length && (sent = write(pty->master, bytes, length)) > 0;) {
+        bytes += sent;
+        length -= (size_t)sent;
+    }
+}
+
+void pty_resize(const struct pty *pty, int64_t rows, int64_t columns)
+{
+    struct winsize size = {.ws_row = (unsigned short)rows, .ws_col = (unsigned short)columns};
+
+    if (rows > 0 && columns > 0)
+        ioctl(pty->master, TIOCSWINSZ, &size);
+}
+
+void pty_release(struct pty *pty)
+{
+    if (pty->slave >= 0)
+        close(pty->slave);
+    pty->slave = -1;
+}

@@ -1,0 +1,29 @@
+/* The command's own terminal. It is always read, so the command never waits for a screen. */
+#pragma once
+
+#include "consumers/role/channel.h"
+
+enum { PTY_BACKLOG = 128 << 10 };
+
+struct pty {
+    int master, slave;         /* -1 when there is none, or no more */
+    char backlog[PTY_BACKLOG]; /* the newest output that main has not been sent */
+    size_t length;
+    uint64_t skipped;
+    int64_t send_at_ns;
+};
+
+/* Starts a session with a new terminal, sized like the caller's. False sets errno. */
+bool pty_open(struct pty *pty);
+
+void pty_watch(const struct pty *pty, const struct channel *to_main, struct pollset *set);
+
+/* Reads what has been printed, and sends it when main is ready for more, or if `flush`. */
+void pty_step(struct pty *pty, struct channel *to_main, bool flush);
+
+/* Keys that the command has no room for are dropped. */
+void pty_type(const struct pty *pty, const char *bytes, size_t length);
+void pty_resize(const struct pty *pty, int64_t rows, int64_t columns);
+
+/* Lets `master` close once no program has the terminal open. */
+void pty_release(struct pty *pty);
