@@ -2,6 +2,7 @@
 
 #include "core/base/alloc.h"
 #include "core/base/text.h"
+#include "views/path.h"
 #include "views/widgets/widgets.h"
 
 enum { MARGIN = 17 }; /* a label, a scale and the axis */
@@ -57,11 +58,12 @@ struct time_axis history_axis(const struct view_context *context)
 void history_title(struct area area, const struct view_context *context)
 {
     const char *span = context->snapshot->window == WINDOW_ALL ? "whole run" : "last 60 s";
-    const struct path *path = context->path;
+    char label[LABEL_MAX];
 
-    if (path)
-        draw_rule(area, 0, "%s, under the worst latency of %s › %s%s", span, path->steps[0].name,
-                  path->step_count > 2 ? "… › " : "", path->steps[path->step_count - 1].name);
+    if (context->path)
+        draw_rule(area, 0, "%s, with the worst latency of %s", span,
+                  path_label(label, sizeof(label), context->snapshot, context->path,
+                             area.width - 44));
     else
         draw_rule(area, 0, "%s", span);
 }
