@@ -129,6 +129,10 @@ unreadable input or a failure of pipetop, and 0.
 *LTTNG_HOME*
 	Where an ordinary user's session daemon keeps its sockets.
 
+*PIPETOP_DECODERS*
+	How many decoders read a replay. By default there is one for each core that
+	has streams to read.
+
 *PIPETOP_DEBUG*
 	If set, pipetop's helper processes keep their standard error.
 

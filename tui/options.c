@@ -136,6 +136,7 @@ static void settle(struct options *options, bool terminal)
                    : config->replay ? MODE_REPLAY
                    : config->relay  ? MODE_RELAY
                                     : MODE_LIVE;
+    config->has_budgets = options->budgets.count > 0;
     if (!config->json && config->report == REPORT_NONE) {
         config->screen = terminal;
         config->report = terminal ? REPORT_NONE : REPORT_TEXT;

@@ -20,6 +20,7 @@ struct config {
     const char *json;                 /* "-" is stdout, and COMMAND's output then goes to stderr */
     int64_t duration_ns, interval_ns; /* 0 if not given */
     uint32_t skip_first, skip_last;
+    bool has_budgets;
 
     const char *record;
     uint64_t record_max;  /* bytes; 0 for no limit */
