@@ -162,7 +162,8 @@ bool element_lateness(GstElement *sink, GstClockTime running, int64_t *late_ns)
 {
     GstBaseSink *base = GST_BASE_SINK_CAST(sink);
 
-    if (!GST_CLOCK_TIME_IS_VALID(running) || !GST_IS_BASE_SINK(sink) || !gst_base_sink_get_sync(base))
+    if (!GST_CLOCK_TIME_IS_VALID(running) || !GST_IS_BASE_SINK(sink) ||
+        !gst_base_sink_get_sync(base))
         return false;
 
     GstClock *clock = gst_element_get_clock(sink);

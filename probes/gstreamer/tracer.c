@@ -267,9 +267,9 @@ static void init_class(gpointer class, gpointer data)
 
 static gboolean init_plugin(GstPlugin *plugin)
 {
-    GType type = g_type_register_static_simple(GST_TYPE_TRACER, "PipetopTracer",
-                                               sizeof(GstTracerClass), init_class,
-                                               sizeof(GstTracer), NULL, 0);
+    GType type =
+        g_type_register_static_simple(GST_TYPE_TRACER, "PipetopTracer", sizeof(GstTracerClass),
+                                      init_class, sizeof(GstTracer), NULL, 0);
 
     return type && gst_tracer_register(plugin, "pipetop", type);
 }

@@ -16,7 +16,8 @@ static bool user_sets(const struct environment *env, const char *name)
 
 /*
  * GStreamer rewrites its registry whenever the set of plugins differs, so runs with and without the
- * tracer would each rewrite the user's. It makes the folder itself, so other programs leave nothing.
+ * tracer would each rewrite the user's. It makes the folder itself, so other programs leave
+ * nothing.
  */
 static void use_own_registry(struct environment *env)
 {
