@@ -9,7 +9,9 @@ LINT_CFLAGS = $(BASE_CFLAGS) $(OPTIONAL_CFLAGS) -Iprobes/native
 
 # The libraries' headers are the same for both machines, so the host's serve the cross compiler.
 ARM64_CC ?= aarch64-linux-gnu-gcc
-HOST_INCLUDES = -idirafter /usr/include -idirafter /usr/include/$(shell $(CC) -print-multiarch)
+HOST_INCLUDE := /usr/include/$(shell $(CC) -print-multiarch)
+ARM64_CFLAGS = $(subst -isystem $(HOST_INCLUDE) ,,$(LINT_CFLAGS)) -idirafter /usr/include \
+	-idirafter $(HOST_INCLUDE)
 
 $(BUILD)/lint/%.tidy: %.c .clang-tidy
 	$(call step,TIDY)
@@ -23,7 +25,7 @@ $(BUILD)/lint/%.host.o: %.c
 
 $(BUILD)/lint/%.arm64.o: %.c
 	$(call step,CHECK)
-	$(Q)$(ARM64_CC) $(LINT_CFLAGS) $(HOST_INCLUDES) $(WARNINGS) -Werror -MMD -MP -c -o $@ $<
+	$(Q)$(ARM64_CC) $(ARM64_CFLAGS) $(WARNINGS) -Werror -MMD -MP -c -o $@ $<
 
 .PHONY: lint lint-c lint-rest format
 lint: ## Format, clang-tidy, warnings on this machine and arm64, include rules, Python, shell

@@ -155,8 +155,7 @@ static bool set_buffer_size(struct options *options, const char *value, struct e
 const struct option_spec option_table[] = {
     {"What to watch", "--session", "NAME", "that LTTng session, without changing it",
      TEXT(session)},
-    {NULL, "--replay", "PATH", "a CTF trace, a recording, a Holoscan or GStreamer log",
-     TEXT(replay)},
+    {NULL, "--replay", "PATH", "a CTF trace, recording, Holoscan or GStreamer log", TEXT(replay)},
     {NULL, "--follow", NULL, "with --replay: keep reading a log as it grows", .set = set_follow},
     {NULL, "--relay", "HOST[:PORT]", "live sessions streamed to an LTTng relay daemon",
      TEXT(relay)},

@@ -179,12 +179,18 @@ void store_evict(struct engine *engine, struct span *span)
     release(engine, span);
 }
 
+static void evict_down_to(struct engine *engine, const struct span_list *list, size_t count)
+{
+    for (struct span *span = list->oldest, *next = NULL; span && list->count > count; span = next) {
+        next = span->next;
+        store_evict(engine, span);
+    }
+}
+
 void store_clear(struct engine *engine, struct stage *stage)
 {
-    while (stage->open.oldest)
-        store_evict(engine, stage->open.oldest);
-    while (stage->ended.oldest)
-        store_evict(engine, stage->ended.oldest);
+    evict_down_to(engine, &stage->open, 0);
+    evict_down_to(engine, &stage->ended, 0);
 }
 
 static bool is_awaited(const struct span *span)
@@ -208,9 +214,14 @@ void store_close(struct engine *engine, struct span *span, enum span_state state
     list_remove(&stage->open, span);
     list_append(&stage->ended, span);
     span->state = (uint8_t)state;
-    while (stage->ended.count > engine->keep &&
-           (stage->ended.count > KEEP_SPANS_LAGGING || !is_awaited(stage->ended.oldest)))
-        store_evict(engine, stage->ended.oldest);
+
+    size_t kept = stage->ended.count;
+
+    for (const struct span *old = stage->ended.oldest;
+         old && kept > engine->keep && (kept > KEEP_SPANS_LAGGING || !is_awaited(old));
+         old = old->next)
+        kept--;
+    evict_down_to(engine, &stage->ended, kept);
 }
 
 /* Gives up the older half of the largest hoard kept for a consumer that may never come. */
@@ -225,8 +236,7 @@ static bool reclaim(struct engine *engine)
     size_t target = MAX(largest->ended.count / 2, engine->keep);
     bool any = largest->ended.count > target;
 
-    while (largest->ended.count > target)
-        store_evict(engine, largest->ended.oldest);
+    evict_down_to(engine, &largest->ended, target);
     return any;
 }
 
