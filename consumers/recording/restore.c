@@ -29,6 +29,7 @@ struct restore {
     char *line;
     json_t *next; /* read, and not yet due */
     int64_t start_ns;
+    int64_t kept_ns; /* --record-max has deleted the events before this */
     bool told_damage;
 
     struct map known; /* by pid_ns and pid */
@@ -137,8 +138,8 @@ static bool take_header(struct restore *restore, const json_t *header, int64_t t
     }
     if (*json_get_text(header, "source"))
         text_copy(model->source_name, sizeof(model->source_name), json_get_text(header, "source"));
-    if (json_is_true(json_object_get(header, "trimmed")))
-        restore->start_ns = MAX(restore->start_ns, trace_begin_ns);
+    if (json_is_true(json_object_get(header, "trimmed")) && trace_begin_ns > restore->start_ns)
+        restore->start_ns = restore->kept_ns = trace_begin_ns;
     feed_advance(restore->run->feed, restore->start_ns);
     /* The live run saw the clock move while nothing happened, and took stacks. */
     engine_detect_stalls(restore->run->engine, false);
@@ -211,7 +212,7 @@ static bool is_derived(const struct run *run, const struct alert *alert)
     const struct alerts *alerts = &run->model->alerts;
 
     if (alert->kind == ALERT_BUDGET)
-        return true;
+        return run->config->has_budgets;
     for (size_t i = 0; i < alerts->count; i++)
         if (alerts->items[i]->kind == alert->kind && alerts->items[i]->time_ns == alert->time_ns &&
             strcmp(alerts->items[i]->message, alert->message) == 0)
@@ -263,7 +264,7 @@ static void restore_line(struct restore *restore, const json_t *line)
     if (json_object_get(line, "process"))
         end_process(restore, json_object_get(line, "process"));
     if (device && device_sample_from_json(device, &sample)) {
-        if (sample.time_ns >= restore->start_ns)
+        if (sample.time_ns >= restore->kept_ns)
             devices_add(&model->devices, &sample);
         device_sample_free(&sample);
     }

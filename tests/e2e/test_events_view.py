@@ -32,10 +32,10 @@ def test_it_searches_filters_colours_and_counts(data):
         wait_selected(screen, "ping:101492 ros2:rcl_init")
         screen.wait('context_handle=0x556a79f17c40 version="3.1.0"')
 
-        screen.press("s", "node_name=\"test_pong", "Enter")
+        screen.press("s", 'node_name="pong', "Enter")
         wait_selected(screen, "rcl_node_init")
         screen.press("Enter")
-        screen.wait('node_name="test_pong"', "thread")
+        screen.wait('node_name="pong"', "thread")
         screen.press("Esc")
 
         screen.press("s", "no such thing", "Enter")

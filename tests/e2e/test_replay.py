@@ -24,10 +24,10 @@ def sink(time, frame, pid=7):
             (time + 10, "pipetop:end", pid, 2, frame)]
 
 
-def frames(start, count, pid=7):
+def frames(start, count, pid=7, period=1000):
     """Each has a latency of 110 ns."""
     return [event for frame in range(count) for event in
-            source(start + 1000 * frame, frame, pid) + sink(start + 1000 * frame + 100, frame, pid)]
+            source(start + period * frame, frame, pid) + sink(start + period * frame + 100, frame, pid)]
 
 
 def latency(parsed):
@@ -148,11 +148,11 @@ def is_decoding(pid):
 
 @pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGSTOP])
 def test_a_decoder_that_dies_or_stops_is_replaced(number):
-    ctf.Trace("trace", NATIVE).packet(0, frames(0, 30000))
+    ctf.Trace("trace", NATIVE).packet(0, frames(0, 30000, period=10**6))
     # Main waits on this pipe with an interval's report, so the decoder is caught in mid-trace.
     out, into = os.pipe()
     with subprocess.Popen([harness.PIPETOP, "--replay", "trace", "--json", "-", "--interval",
-                           "100us"], stdout=into) as main, open(out) as lines:
+                           "100ms"], stdout=into) as main, open(out) as lines:
         os.close(into)
         first = lines.readline()
         [decoder] = filter(is_decoding, harness.own_processes("pipetop-decoder"))

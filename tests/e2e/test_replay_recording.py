@@ -1,0 +1,129 @@
+"""A recording's journal: what it keeps, and that a replay gives what the live run gave."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+import harness
+from terminal import Terminal
+
+LOAD = harness.PROGRAMS / "replay_load"
+FIXTURE = harness.ROOT / "tests/fixtures/recording-1"
+
+
+def journal(folder, kind, name="pipetop.jsonl"):
+    path = Path(folder) / name
+    lines = path.read_text().split("\n")[:-1] if path.exists() else []
+    return [line[kind] for line in map(json.loads, lines) if kind in line]
+
+
+def assert_same_run(replayed, live):
+    assert live["events"]["lost"] == 0 and live["paths"]
+    for key in "events", "paths", "stages", "alerts", "duration_ns":
+        assert replayed[key] == live[key], key
+    assert replayed["source"] == {"kind": "replay", "name": live["source"]["name"]}
+    assert ([(each["name"], each["busy_percent"]) for each in replayed["devices"]] ==
+            [(each["name"], pytest.approx(each["busy_percent"], abs=0.1))
+             for each in live["devices"]])
+
+
+def test_a_replay_gives_the_live_report_and_its_crash():
+    live = harness.report("--record", "r", "--", LOAD, 300, 3, 4000, "crash", status=139)
+    [crash] = harness.alerts(live, "crash")
+    assert crash["in_flight"] == [{"stage": "infer", "frame": 300}] and live["devices"]
+    assert_same_run(harness.report("--replay", "r"), live)
+    assert subprocess.check_output(["babeltrace2", "r"]).count(b"\n") == live["events"]["read"]
+
+
+def test_stalls_and_budgets_are_restored_once():
+    live = harness.report("--record", "r", "--", LOAD, 100, 1, 1000, "stall")
+    assert [alert["cleared"] for alert in harness.alerts(live, "stall")] == [True]
+    assert_same_run(harness.report("--replay", "r"), live)
+
+    budget = "--budget", "max<1us"
+    live = harness.report("--record", "s", *budget, "--", LOAD, 20, 1, 1000, status=3)
+    assert harness.report("--replay", "s")["alerts"] == live["alerts"]
+    assert len(harness.alerts(harness.report("--replay", "s", *budget, status=3), "budget")) == 1
+
+
+def test_a_recording_keeps_the_filter_on_foreign_processes():
+    with subprocess.Popen(list(map(str, [LOAD, 10**6, 2, 1000]))) as foreign:
+        script = f"until grep -qs 'foreign.:true' r/pipetop.jsonl; do sleep 0.05; done; {LOAD} 50"
+        live = harness.report("--record", "r", "--", "sh", "-c", script)
+        foreign.kill()
+    assert b"sink1" in subprocess.check_output(["babeltrace2", "r"])
+    assert list(harness.paths(live)) == ["camera,resize,infer,sink0"]
+    assert_same_run(harness.report("--replay", "r"), live)
+
+
+def test_the_journal_holds_up_when_pipetop_is_killed():
+    command = [harness.PIPETOP, "--record", "r", "--report", "--", LOAD, 10**6, 1, 1000]
+    with subprocess.Popen(list(map(str, command))) as main:
+        harness.wait_for(lambda: journal("r", "process") and len(journal("r", "device")) > 4,
+                         "samples in the journal")
+        main.kill()
+    harness.wait_for(lambda: not harness.own_processes("pipetop-contr"), "the controller to end")
+    assert not journal("r", "end")
+    parsed = harness.report("--replay", "r")
+    assert parsed["paths"][0]["latency_ns"]["count"] > 0 and parsed["devices"]
+    assert {stage["process"] for stage in parsed["stages"]} == {"replay_load"}
+
+
+def test_the_key_records_from_that_moment():
+    with Terminal("--", LOAD, 10**6, 1, 1000) as screen:
+        screen.press("7")
+        screen.wait("pipetop:end")
+        screen.press("R")
+        folder = screen.wait_match(r"Recording to (pipetop-[\d-]+)")[1]
+        harness.wait_for(lambda: screen.text() and len(journal(folder, "device")) > 1, "two samples")
+        screen.press("R")
+        screen.wait("Recorded.")
+        assert harness.wait_for(lambda: journal(folder, "end"), "the journal's end")
+        screen.quit("s")
+    parsed = harness.report("--replay", folder)
+    assert parsed["paths"] and {stage["process"] for stage in parsed["stages"]} == {"replay_load"}
+    assert parsed["devices"]
+
+
+def assert_fixture_figures(parsed):
+    assert parsed["events"] == {"read": 8 * 20 + 5 + 1, "lost": 0}
+    assert {name: path["latency_ns"]["count"] for name, path in harness.paths(parsed).items()} == {
+        "camera,resize,infer,sink0": 10, "camera,resize,infer,sink1": 10}
+
+
+def test_a_recording_of_format_1_still_reads():
+    parsed = harness.report("--replay", FIXTURE)
+    assert_fixture_figures(parsed)
+    [crash] = parsed["alerts"]
+    assert (crash["signal"], crash["in_flight"]) == ("SIGSEGV", [{"stage": "infer", "frame": 20}])
+    assert parsed["source"]["name"] == "./replay_load"
+    assert parsed["devices"][0]["name"] == "CPU" and parsed["devices"][0]["busy_percent"] > 0
+
+
+@pytest.mark.parametrize("change, kinds", [
+    (lambda text: b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n\r\n"), ["crash"]),
+    (lambda text: text + b'{"later":{"a":1},"at_ns":1}\n{"dev', ["crash"]),
+    (lambda text: text.replace(b"\n", b"\nnonsense\n"), ["damage", "crash"]),
+    (lambda text: text.replace(b'"format":1', b'"format":2'), ["damage"]),
+    (lambda text: b"", ["damage"]),
+])
+def test_a_changed_journal_costs_no_event(change, kinds):
+    path = Path(shutil.copytree(FIXTURE, "r")) / "pipetop.jsonl"
+    path.write_bytes(change(path.read_bytes()))
+    parsed = harness.report("--replay", "r")
+    assert_fixture_figures(parsed)
+    assert [alert["kind"] for alert in parsed["alerts"]] == kinds
+
+
+def test_the_journal_is_restored_in_time_order():
+    assert not harness.report("--replay", FIXTURE, "--duration", "500ms")["alerts"]
+    with Terminal("--replay", FIXTURE) as screen:
+        screen.wait("at end", "SIGSEGV")
+        screen.press("0")
+        screen.wait_gone("SIGSEGV")
+        screen.press("A")
+        screen.wait("SIGSEGV")
+        assert screen.quit() == 0
