@@ -5,24 +5,38 @@
 
 #include "core/base/alloc.h"
 #include "core/base/text.h"
+#include "core/model/model.h"
 
 enum { OPTIONS_MAX = 1024 };
 
-struct call *calls_get(struct calls *calls, const char *api, enum call_kind kind, const char *name)
+static uint64_t hash(const char *text)
 {
-    uint64_t family = map_hash_text(api, strlen(api)) + kind;
-    struct call *call = map_get(&calls->by_name, (uintptr_t)name, family);
+    return map_hash_text(text, strlen(text));
+}
 
-    if (call)
+struct call *calls_get(struct model *model, const char *api, enum call_kind kind, const char *scope,
+                       const char *name)
+{
+    struct calls *calls = &model->calls;
+    uint64_t key = hash(name);
+    uint64_t family = hash(scope) * 31 + hash(api) + kind;
+    struct call *call = map_get(&calls->by_name, key, family);
+
+    if (call || calls->full)
         return call;
-    if (!name || calls->count == CALLS_MAX) {
-        calls->refused++;
+    name = calls->count < CALLS_MAX ? names_get(&model->names, name) : NULL;
+    if (!name) {
+        calls->full = true;
+        alerts_raise(&model->alerts, ALERT_LIMIT, model->now_ns,
+                     "more than %zu different calls, kernels and ranges: new names are left out",
+                     calls->count);
         return NULL;
     }
     call = xcalloc(1, sizeof(*call));
     *call = (struct call){.api = api, .name = name, .kind = kind};
+    call->scope = *scope ? names_get(&model->names, scope) : NULL;
     *ARRAY_PUSH(calls->items, calls->count) = call;
-    map_put(&calls->by_name, (uintptr_t)name, family, call);
+    map_put(&calls->by_name, key, family, call);
     return call;
 }
 
@@ -34,6 +48,18 @@ static struct call_credit *find_credit(const struct call *call, const char *stag
     return NULL;
 }
 
+static void add_credit(struct call *call, struct call_credit more)
+{
+    struct call_credit *credit = find_credit(call, more.stage);
+
+    if (credit) {
+        credit->count += more.count;
+        credit->total_ns += more.total_ns;
+    } else if (call->credit_count < CALL_CREDITS_MAX) {
+        *ARRAY_PUSH(call->credits, call->credit_count) = more;
+    }
+}
+
 void call_add(struct call *call, int64_t duration_ns, const char *stage)
 {
     if (!call)
@@ -43,18 +69,32 @@ void call_add(struct call *call, int64_t duration_ns, const char *stage)
         return;
     }
     histogram_add(&call->duration, duration_ns);
-    if (!stage)
-        return;
+    if (stage)
+        add_credit(call, (struct call_credit){stage, 1, (double)duration_ns});
+}
 
-    struct call_credit *credit = find_credit(call, stage);
+static void clear(struct call *call)
+{
+    histogram_clear(&call->duration);
+    histogram_clear(&call->wait);
+    free(call->credits);
+    free(call->options);
+    free(call->log);
+    call->credits = NULL;
+    call->options = call->log = NULL;
+    call->untimed = call->errors = call->bytes = call->credit_count = 0;
+    call->last_error[0] = '\0';
+}
 
-    if (!credit && call->credit_count == CALL_CREDITS_MAX)
+void call_absorb(struct call *into, struct call *from)
+{
+    if (!into || !from || into == from)
         return;
-    if (!credit)
-        credit = ARRAY_PUSH(call->credits, call->credit_count);
-    credit->stage = stage;
-    credit->count++;
-    credit->total_ns += (double)duration_ns;
+    histogram_merge(&into->duration, &from->duration);
+    into->untimed += from->untimed;
+    for (size_t i = 0; i < from->credit_count; i++)
+        add_credit(into, from->credits[i]);
+    clear(from);
 }
 
 void call_add_error(struct call *call, const char *error)
@@ -82,6 +122,12 @@ const char *call_kind_name(enum call_kind kind)
     static const char *const names[] = {"call", "kernel", "transfer", "range"};
 
     return names[kind];
+}
+
+char *call_title(const struct call *call, char *out, size_t size)
+{
+    return call->scope ? text_format(out, size, "%s: %s", call->scope, call->name)
+                       : text_copy(out, size, call->name);
 }
 
 bool call_is_on_device(const struct call *call)
@@ -183,25 +229,8 @@ struct metric calls_device_ns(const struct calls *calls, const char *stage)
 
 void calls_reset(struct calls *calls)
 {
-    for (size_t i = 0; i < calls->count; i++) {
-        struct call *call = calls->items[i];
-
-        histogram_clear(&call->duration);
-        histogram_clear(&call->wait);
-        free(call->credits);
-        free(call->options);
-        free(call->log);
-        *call = (struct call){
-            .api = call->api,
-            .name = call->name,
-            .kind = call->kind,
-            .duration = call->duration,
-            .wait = call->wait,
-            .device = call->device,
-            .launch = call->launch,
-        };
-    }
-    calls->refused = 0;
+    for (size_t i = 0; i < calls->count; i++)
+        clear(calls->items[i]);
 }
 
 void calls_free(struct calls *calls)

@@ -9,7 +9,9 @@
 #include "core/base/units.h"
 #include "core/model/histogram.h"
 
-enum { CALLS_MAX = 4096, CALL_CREDITS_MAX = 16, CALL_LOG_MAX = 8192 };
+struct model;
+
+enum { CALLS_MAX = 4096, CALL_CREDITS_MAX = 16, CALL_LOG_MAX = 4096 };
 
 /* Kernels and transfers are timed by the device; calls and ranges by the host. */
 enum call_kind { CALL_API, CALL_KERNEL, CALL_TRANSFER, CALL_RANGE };
@@ -31,8 +33,9 @@ struct call_launch {
 
 /* Lives as long as the model. */
 struct call {
-    const char *api;  /* static text: "opencl", "nvtx" */
-    const char *name; /* interned */
+    const char *api;   /* static text: "opencl", "nvtx" */
+    const char *name;  /* interned */
+    const char *scope; /* a range's domain and category, interned; or NULL */
     enum call_kind kind;
 
     struct histogram duration;
@@ -55,23 +58,28 @@ struct calls {
     struct call **items; /* in the order first seen */
     size_t count;
     struct map by_name;
-    uint64_t refused; /* runs of new names, past CALLS_MAX */
+    bool full; /* a name has been refused */
 };
 
 /*
- * The record of that name, made on first use. NULL, and counted as refused, past CALLS_MAX or for a
- * NULL name. Every function that changes a call accepts NULL.
+ * The record of that name, made on first use. `scope` and `name` may be any bytes, and `scope` may
+ * be empty. Past CALLS_MAX it is NULL, and raises an alert; functions that change a call take NULL.
  */
-struct call *calls_get(struct calls *calls, const char *api, enum call_kind kind, const char *name);
+struct call *calls_get(struct model *model, const char *api, enum call_kind kind, const char *scope,
+                       const char *name);
 
 /* One run. `stage` is the interned name of the stage that asked for it, or NULL. */
 void call_add(struct call *call, int64_t duration_ns, const char *stage);
 void call_add_error(struct call *call, const char *error);
 
+/* Moves the runs of `from` to `into`. */
+void call_absorb(struct call *into, struct call *from);
+
 /* Keeps safe copies. `log` is NULL for a build that succeeded, which never hides a failed one. */
 void call_set_build(struct call *call, const char *options, const char *log);
 
 const char *call_kind_name(enum call_kind kind);
+char *call_title(const struct call *call, char *out, size_t size); /* its scope and its name */
 bool call_is_on_device(const struct call *call);
 uint64_t call_count(const struct call *call); /* timed or not */
 double call_total_ns(const struct call *call);

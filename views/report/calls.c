@@ -50,12 +50,14 @@ static void print_details(const struct call *call, FILE *out)
 static void print_call(const struct call *call, FILE *out)
 {
     struct stats stats = histogram_stats(&call->duration);
+    char title[2 * NAME_MAX_BYTES];
 
     fprintf(out, "  %-8s %7" PRIu64 " %7s %7s %7s %7s %6" PRIu64 "  %s\n",
             call_kind_name(call->kind), call_count(call),
             units_time(stats.count ? llround(call_total_ns(call)) : TIME_UNKNOWN).text,
             units_time(stats.p50).text, units_time(stats.p99).text,
-            units_time(histogram_percentile(&call->wait, 50)).text, call->errors, call->name);
+            units_time(histogram_percentile(&call->wait, 50)).text, call->errors,
+            call_title(call, title, sizeof(title)));
     print_details(call, out);
 }
 
@@ -138,6 +140,8 @@ static json_t *json_from_call(const struct call *call)
         json_object_set_new(json, "device", json_from_text(call->device));
         json_object_set_new(json, "queue_wait_ns", json_from_stats(&call->wait));
     }
+    if (call->kind == CALL_RANGE)
+        json_object_set_new(json, "scope", json_from_text(call->scope));
     if (call->kind == CALL_KERNEL)
         json_object_set_new(json, "launch", json_from_launch(&call->launch));
     if (call->kind == CALL_TRANSFER)
