@@ -1,0 +1,49 @@
+/* Kernels and transfers, from when they are queued until their device is done with them. */
+#pragma once
+
+#include "plugins/pipelines/opencl/busy.h"
+
+enum { COMMANDS_MAX = 262144 };
+
+/* A command as the program queued it. */
+struct order {
+    const struct process *process;
+    uint64_t id;
+    uint64_t ordered_queue; /* 0 for a queue that may reorder */
+    struct call *call;      /* may be NULL */
+    const char *stage;      /* the interned name of the stage that queued it, or NULL */
+    uint64_t bytes;
+    int64_t time_ns; /* not negative */
+};
+
+/* Times are negative if unknown. */
+struct outcome {
+    int64_t wait_ns, device_ns;
+    int64_t error;
+};
+
+/* Zeroed but for `model`, it is empty. */
+struct commands {
+    struct model *model;
+    struct map by_id;
+    struct command *flying; /* oldest first */
+    struct command *spare;
+    struct busy devices[DEVICES_MAX];
+    size_t device_count;
+    bool refused;
+};
+
+void commands_queue(struct commands *commands, const struct order *order, const char *device_id,
+                    const char *device_name);
+void commands_complete(struct commands *commands, const struct process *process, uint64_t id,
+                       struct outcome outcome, int64_t time_ns);
+
+/* Counts as untimed what a process has in flight; with NULL, what any has. */
+void commands_abandon(struct commands *commands, const struct process *process);
+
+/* Brings the devices' busy shares up to date; `last` when no more events will come. */
+void commands_publish(struct commands *commands, bool last);
+
+void commands_describe(const struct commands *commands, const struct process *process,
+                       struct alert *alert);
+void commands_free(struct commands *commands);

@@ -1,0 +1,241 @@
+/* The events of pipetop's OpenCL layer, as calls, kernels, transfers and busy shares. */
+#include <string.h>
+#include <unistd.h>
+
+#include "core/base/alloc.h"
+#include "core/base/text.h"
+#include "plugins/pipelines/dispatch.h"
+#include "plugins/pipelines/open_calls.h"
+#include "plugins/pipelines/opencl/commands.h"
+#include "plugins/pipelines/opencl/errors.h"
+#include "plugins/pipelines/pipeline.h"
+
+#define API "opencl"
+
+/* clang-format off */
+enum field_id {
+    FUNCTION, OPTIONS, LOG, NAME, DEVICE_ID, DEVICE,
+    FIRST_INTEGER, DURATION = FIRST_INTEGER, ERROR, COMMAND, QUEUE, BYTES, WAIT, DEVICE_TIME,
+    DIMENSIONS, GLOBAL_X, GLOBAL_Y, GLOBAL_Z, LOCAL_X, LOCAL_Y, LOCAL_Z,
+    GROUP_MAX, GROUP_MULTIPLE, LOCAL_BYTES, LOCAL_BYTES_MAX,
+    FIELD_COUNT,
+};
+
+static const char *const field_names[FIELD_COUNT + 1] = {
+    "function", "options", "log", "name", "device_id", "device",
+    "duration_ns", "error", "command", "ordered_queue", "bytes", "wait_ns", "device_ns",
+    "dimensions", "global_x", "global_y", "global_z", "local_x", "local_y", "local_z",
+    "group_max", "group_multiple", "local_bytes", "local_bytes_max",
+};
+/* clang-format on */
+
+struct opencl {
+    struct model *model;
+    struct open_calls open;
+    struct commands commands;
+    struct map bindings;
+};
+
+static struct call *api_call(struct opencl *self, const struct event *event, const int *fields)
+{
+    return calls_get(self->model, API, CALL_API, "", event_text(event, fields[FUNCTION]));
+}
+
+static void on_call_begin(void *data, const struct event *event, const int *fields)
+{
+    struct opencl *self = data;
+    struct open_call *open = open_calls_push(&self->open, event, (uint32_t)event->tid);
+
+    open->call = api_call(self, event, fields);
+    if (fields[OPTIONS] != FIELD_NONE)
+        open->options = xstrdup(event_text(event, fields[OPTIONS]));
+}
+
+static void on_call_end(void *data, const struct event *event, const int *fields)
+{
+    struct opencl *self = data;
+    struct call *call = api_call(self, event, fields);
+    struct open_call *open = open_calls_top(&self->open, event->process, (uint32_t)event->tid);
+    int64_t error = (int64_t)event_integer(event, fields[ERROR]);
+
+    while (open && open->call != call)
+        open = open->outer;
+    call_add(call, (int64_t)event_integer(event, fields[DURATION]), open ? open->stage : NULL);
+    if (error)
+        opencl_add_error(call, error);
+    else if (open && open->options)
+        call_set_build(call, open->options, NULL);
+    if (open)
+        open_calls_close(&self->open, open);
+}
+
+static void on_build_failed(void *data, const struct event *event, const int *fields)
+{
+    struct opencl *self = data;
+
+    call_set_build(api_call(self, event, fields), event_text(event, fields[OPTIONS]),
+                   event_text(event, fields[LOG]));
+}
+
+/* Returns the command's call, or NULL. */
+static struct call *queue(struct opencl *self, const struct event *event, const int *fields,
+                          enum call_kind kind)
+{
+    struct order order = {
+        .process = event->process,
+        .id = event_integer(event, fields[COMMAND]),
+        .ordered_queue = event_integer(event, fields[QUEUE]),
+        .call = calls_get(self->model, API, kind, "", event_text(event, fields[NAME])),
+        .stage = stage_at_event(self->open.engine, event),
+        .bytes = event_integer(event, fields[BYTES]),
+        .time_ns = MAX(event->time_ns, 0),
+    };
+
+    commands_queue(&self->commands, &order, event_text(event, fields[DEVICE_ID]),
+                   event_text(event, fields[DEVICE]));
+    return order.call;
+}
+
+static void on_kernel_queued(void *data, const struct event *event, const int *fields)
+{
+    struct opencl *self = data;
+    struct call *call = queue(self, event, fields, CALL_KERNEL);
+
+    if (!call)
+        return;
+    call->launch = (struct call_launch){
+        .dimensions = (uint32_t)MIN(event_integer(event, fields[DIMENSIONS]), 3),
+        .group_max = event_integer(event, fields[GROUP_MAX]),
+        .group_multiple = event_integer(event, fields[GROUP_MULTIPLE]),
+        .local_bytes = event_integer(event, fields[LOCAL_BYTES]),
+        .local_bytes_max = event_integer(event, fields[LOCAL_BYTES_MAX]),
+    };
+    for (int i = 0; i < 3; i++) {
+        call->launch.global[i] = event_integer(event, fields[GLOBAL_X + i]);
+        call->launch.local[i] = event_integer(event, fields[LOCAL_X + i]);
+    }
+}
+
+static void on_transfer_queued(void *data, const struct event *event, const int *fields)
+{
+    queue(data, event, fields, CALL_TRANSFER);
+}
+
+static void on_command_done(void *data, const struct event *event, const int *fields)
+{
+    struct opencl *self = data;
+    struct outcome outcome = {
+        .wait_ns = (int64_t)event_integer(event, fields[WAIT]),
+        .device_ns = (int64_t)event_integer(event, fields[DEVICE_TIME]),
+        .error = (int64_t)event_integer(event, fields[ERROR]),
+    };
+
+    commands_complete(&self->commands, event->process, event_integer(event, fields[COMMAND]),
+                      outcome, MAX(event->time_ns, 0));
+}
+
+static void *create(struct model *model, struct engine *engine, struct error *err)
+{
+    struct opencl *self = xcalloc(1, sizeof(*self));
+
+    (void)err;
+    self->model = self->commands.model = model;
+    self->open.engine = engine;
+    return self;
+}
+
+static void destroy(void *data)
+{
+    struct opencl *self = data;
+
+    map_free(&self->bindings, free);
+    open_calls_free(&self->open);
+    commands_free(&self->commands);
+    free(self);
+}
+
+static void *bind_class(void *data, const struct event_class *class)
+{
+    static const struct dispatch_entry entries[] = {
+        {"pipetop_opencl:call_begin", on_call_begin, FUNCTION},
+        {"pipetop_opencl:call_end", on_call_end, DURATION},
+        {"pipetop_opencl:build_begin", on_call_begin, OPTIONS},
+        {"pipetop_opencl:build_failed", on_build_failed, LOG},
+        {"pipetop_opencl:kernel_queued", on_kernel_queued, COMMAND},
+        {"pipetop_opencl:transfer_queued", on_transfer_queued, COMMAND},
+        {"pipetop_opencl:command_done", on_command_done, DEVICE_TIME},
+        {0},
+    };
+    struct opencl *self = data;
+
+    return dispatch_bind(&self->bindings, class, entries, field_names, FIRST_INTEGER);
+}
+
+static void tick(void *data)
+{
+    struct opencl *self = data;
+
+    commands_publish(&self->commands, false);
+}
+
+static void process_ended(void *data, const struct process *process)
+{
+    struct opencl *self = data;
+
+    open_calls_abandon(&self->open, process);
+    commands_abandon(&self->commands, process);
+}
+
+static void forget(void *self)
+{
+    process_ended(self, NULL);
+}
+
+static void describe(void *data, const struct process *process, struct alert *alert)
+{
+    const struct opencl *self = data;
+
+    open_calls_describe(&self->open, process, alert);
+    commands_describe(&self->commands, process, alert);
+}
+
+static bool finish(void *data, struct error *err)
+{
+    struct opencl *self = data;
+
+    (void)err;
+    commands_publish(&self->commands, true);
+    commands_abandon(&self->commands, NULL);
+    return true;
+}
+
+static void environment(struct environment *env)
+{
+    char *layer = text_new("%s/libpipetop-opencl.so", env->probe_dir);
+
+    if (access(layer, R_OK) != 0)
+        lines_add(&env->notes, "OpenCL calls are not traced: pipetop was built without its layer. "
+                               "Install opencl-c-headers, and build it again.");
+    else if (strchr(layer, ':'))
+        lines_add(&env->notes, "OpenCL calls are not traced: OPENCL_LAYERS cannot hold a path with "
+                               "a colon. Move pipetop to another folder.");
+    else
+        environment_append(env, "OPENCL_LAYERS", layer, ':');
+    free(layer);
+}
+
+const struct pipeline_ops opencl_pipeline = {
+    .name = API,
+    .events = (const char *const[]){"pipetop_opencl:*", NULL},
+    .fields = field_names,
+    .create = create,
+    .destroy = destroy,
+    .bind = bind_class,
+    .event = dispatch_event,
+    .tick = tick,
+    .forget = forget,
+    .describe = describe,
+    .process_ended = process_ended,
+    .finish = finish,
+    .environment = environment,
+};
