@@ -1,0 +1,232 @@
+/* The events of pipetop's NVTX injection, as ranges. */
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/base/alloc.h"
+#include "core/base/text.h"
+#include "plugins/pipelines/dispatch.h"
+#include "plugins/pipelines/nvtx/families.h"
+#include "plugins/pipelines/nvtx/operators.h"
+#include "plugins/pipelines/open_calls.h"
+#include "plugins/pipelines/pipeline.h"
+
+#define INJECTION "NVTX_INJECTION64_PATH"
+#define HOLOSCAN_SWITCH "HOLOSCAN_ENABLE_PROFILE"
+
+/* A range that any thread may end has a stack of its own, under a key that no thread has. */
+#define UNTHREADED (UINT64_C(1) << 63)
+
+enum field_id { DOMAIN_NAME, CATEGORY, NAME, SEQUENCE, DOMAIN_ID, COLOR, RANGE, FIELD_COUNT };
+
+static const char *const field_names[FIELD_COUNT + 1] = {
+    "domain", "category", "name", "sequence", "domain_id", "color", "range",
+};
+
+struct nvtx {
+    struct model *model;
+    struct open_calls open;
+    struct map families;
+    struct operators operators;
+    struct map bindings;
+};
+
+static void name_range(struct nvtx *self, struct open_call *open, const struct event *event,
+                       const int *fields)
+{
+    const char *domain = event_text(event, fields[DOMAIN_NAME]);
+    const char *category = event_text(event, fields[CATEGORY]);
+    const char *name = event_text(event, fields[NAME]);
+    char both[2 * NAME_MAX_BYTES];
+    const char *scope = *domain ? domain : category;
+    struct family *family = NULL;
+
+    if (*domain && *category) {
+        snprintf(both, sizeof(both), "%s/%s", domain, category);
+        scope = both;
+    }
+    open->call =
+        families_find(&self->families, self->model, scope, *name ? name : "(unnamed)", &family);
+    open->family = family;
+}
+
+/* `time_ns` is TIME_UNKNOWN for a range whose end was not seen. */
+static void count_range(struct open_call *open, int64_t time_ns)
+{
+    call_add(family_row(open->family, open->call),
+             time_ns < open->begin_ns ? TIME_UNKNOWN : time_ns - open->begin_ns, open->stage);
+    operator_end(open->owner, time_ns);
+}
+
+static void abandoned(struct open_calls *all, struct open_call *open)
+{
+    (void)all;
+    count_range(open, TIME_UNKNOWN);
+}
+
+/* The thread's innermost range. If a push or a pop was missed, none of its ranges can be trusted.
+ */
+static struct open_call *checked_top(struct nvtx *self, const struct event *event,
+                                     uint64_t sequence)
+{
+    struct open_call *top = open_calls_top(&self->open, event->process, (uint32_t)event->tid);
+
+    if (top && (uint32_t)(top->sequence + 1) != (uint32_t)sequence) {
+        open_calls_abandon_stack(&self->open, top);
+        return NULL;
+    }
+    return top;
+}
+
+static void on_push(void *data, const struct event *event, const int *fields)
+{
+    struct nvtx *self = data;
+    uint64_t sequence = event_integer(event, fields[SEQUENCE]);
+    const char *category = event_text(event, fields[CATEGORY]);
+    const char *name = event_text(event, fields[NAME]);
+    bool holoscan = strcmp(event_text(event, fields[DOMAIN_NAME]), "Holoscan") == 0;
+
+    checked_top(self, event, sequence);
+
+    struct open_call *open = open_calls_push(&self->open, event, (uint32_t)event->tid);
+
+    open->sequence = sequence;
+    open->domain = event_integer(event, fields[DOMAIN_ID]);
+    if (holoscan)
+        open->owner = operators_push(&self->operators, event, category, name,
+                                     (uint32_t)event_integer(event, fields[COLOR]));
+    if (!holoscan || !operators_lists_frames(category, name))
+        name_range(self, open, event, fields);
+}
+
+static void on_pop(void *data, const struct event *event, const int *fields)
+{
+    struct nvtx *self = data;
+    uint64_t sequence = event_integer(event, fields[SEQUENCE]);
+    struct open_call *top = checked_top(self, event, sequence);
+    struct open_call *open = top;
+
+    while (open && open->domain != event_integer(event, fields[DOMAIN_ID]))
+        open = open->outer;
+    if (top && top == open)
+        top = top->outer;
+    if (top)
+        top->sequence = sequence;
+    if (!open) /* pushed before tracing began */
+        return;
+    count_range(open, event->time_ns);
+    open_calls_close(&self->open, open);
+}
+
+static void on_start(void *data, const struct event *event, const int *fields)
+{
+    struct nvtx *self = data;
+    uint64_t key = event_integer(event, fields[RANGE]) | UNTHREADED;
+
+    name_range(self, open_calls_push(&self->open, event, key), event, fields);
+}
+
+static void on_end(void *data, const struct event *event, const int *fields)
+{
+    struct nvtx *self = data;
+    struct open_call *open = open_calls_top(&self->open, event->process,
+                                            event_integer(event, fields[RANGE]) | UNTHREADED);
+
+    if (!open)
+        return;
+    count_range(open, event->time_ns);
+    open_calls_close(&self->open, open);
+}
+
+static void *create(struct model *model, struct engine *engine, struct error *err)
+{
+    struct nvtx *self = xcalloc(1, sizeof(*self));
+
+    (void)err;
+    self->model = model;
+    self->open = (struct open_calls){.engine = engine, .abandoned = abandoned};
+    self->operators = (struct operators){.model = model, .engine = engine};
+    return self;
+}
+
+static void destroy(void *data)
+{
+    struct nvtx *self = data;
+
+    map_free(&self->bindings, free);
+    open_calls_free(&self->open);
+    families_free(&self->families);
+    operators_free(&self->operators);
+    free(self);
+}
+
+static void *bind_class(void *data, const struct event_class *class)
+{
+    static const struct dispatch_entry entries[] = {
+        {"pipetop_nvtx:push", on_push, SEQUENCE},
+        {"pipetop_nvtx:pop", on_pop, SEQUENCE},
+        {"pipetop_nvtx:start", on_start, RANGE},
+        {"pipetop_nvtx:end", on_end, RANGE},
+        {0},
+    };
+    struct nvtx *self = data;
+
+    return dispatch_bind(&self->bindings, class, entries, field_names, SEQUENCE);
+}
+
+static void forget(void *data)
+{
+    struct nvtx *self = data;
+
+    open_calls_abandon(&self->open, NULL);
+}
+
+static void describe(void *data, const struct process *process, struct alert *alert)
+{
+    const struct nvtx *self = data;
+
+    open_calls_describe(&self->open, process, alert);
+}
+
+static void process_ended(void *data, const struct process *process)
+{
+    struct nvtx *self = data;
+
+    open_calls_abandon(&self->open, process);
+    operators_process_ended(&self->operators, process);
+}
+
+static void environment(struct environment *env)
+{
+    char *library = text_new("%s/libpipetop-nvtx.so", env->probe_dir);
+    const char *own = env->for_service ? NULL : getenv(INJECTION);
+
+    if (access(library, R_OK) != 0) {
+        lines_add(&env->notes, "NVTX ranges are not traced: pipetop was built without NVIDIA's "
+                               "headers. Build it again with NVTX_INCLUDE set to their folder.");
+    } else if (own && *own && strcmp(own, library) != 0) {
+        lines_add(&env->notes,
+                  "NVTX ranges are not traced: " INJECTION " already names %s, and NVTX takes one "
+                  "tool at a time. Unset it to see them.",
+                  own);
+    } else {
+        environment_set(env, INJECTION, library);
+        if (env->for_service || !getenv(HOLOSCAN_SWITCH))
+            environment_set(env, HOLOSCAN_SWITCH, "1");
+    }
+    free(library);
+}
+
+const struct pipeline_ops nvtx_pipeline = {
+    .name = "nvtx",
+    .events = (const char *const[]){"pipetop_nvtx:*", NULL},
+    .fields = field_names,
+    .create = create,
+    .destroy = destroy,
+    .bind = bind_class,
+    .event = dispatch_event,
+    .forget = forget,
+    .describe = describe,
+    .process_ended = process_ended,
+    .environment = environment,
+};
