@@ -1,0 +1,217 @@
+/*
+ * Runs a GStreamer pipeline and times it by its own means. It knows nothing of pipetop.
+ *
+ *     scenario FILE once|rewind|loop|rebuild|pause DESCRIPTION
+ *
+ * An element's name says what is done to it:
+ *
+ *     cam*      each buffer that it pushes is logged, and carries that time in a meta
+ *     out*      each buffer that this fakesink renders, or this appsink hands over, is logged
+ *     via*      the log says that the buffer came this way
+ *     slowout*  a probe on its source pad takes 6 ms
+ *     slowin*   a probe on its sink pad takes 3 ms
+ *     hang*     a probe on its sink pad takes 1.6 s over the 20th buffer
+ *     bridge    this appsink's buffers are pushed into the appsrc `feed`
+ *
+ * FILE gets a line for each: name, PTS, time, the time in the meta, way, and a digest of the bytes.
+ */
+#include <gst/gst.h>
+#include <inttypes.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { ROUNDS = 3, HANG_AT = 20, REST_US = 1600000 };
+
+static FILE *log_file;
+static GstCaps *birth;
+static _Thread_local const char *way = "-";
+
+static void log_buffer(const char *name, GstBuffer *buffer)
+{
+    GstReferenceTimestampMeta *meta = gst_buffer_get_reference_timestamp_meta(buffer, birth);
+    GstMapInfo map;
+
+    if (!gst_buffer_map(buffer, &map, GST_MAP_READ))
+        abort();
+
+    gchar *digest = g_compute_checksum_for_data(G_CHECKSUM_MD5, map.data, map.size);
+
+    gst_buffer_unmap(buffer, &map);
+    fprintf(log_file, "%s %" PRIu64 " %" PRIu64 " %" PRIu64 " %s %s\n", name, buffer->pts,
+            gst_util_get_timestamp(), meta ? meta->timestamp : 0, way, digest);
+    g_free(digest);
+}
+
+static GstPadProbeReturn stamp(GstPad *pad, GstPadProbeInfo *info, gpointer name)
+{
+    GstClockTime now = gst_util_get_timestamp();
+
+    (void)pad;
+    info->data = gst_buffer_make_writable(info->data);
+    gst_buffer_add_reference_timestamp_meta(info->data, birth, now, GST_CLOCK_TIME_NONE);
+    log_buffer(name, info->data);
+    return GST_PAD_PROBE_OK;
+}
+
+static GstPadProbeReturn pass(GstPad *pad, GstPadProbeInfo *info, gpointer name)
+{
+    static int count;
+
+    (void)pad;
+    (void)info;
+    if (g_str_has_prefix(name, "via"))
+        way = name;
+    else if (g_str_has_prefix(name, "slow"))
+        g_usleep(g_str_has_prefix(name, "slowout") ? 6000 : 3000);
+    else if (++count == HANG_AT)
+        g_usleep(REST_US);
+    return GST_PAD_PROBE_OK;
+}
+
+static void rendered(GstElement *sink, GstBuffer *buffer, GstPad *pad, gpointer data)
+{
+    (void)pad;
+    (void)data;
+    log_buffer(GST_OBJECT_NAME(sink), buffer);
+}
+
+static GstFlowReturn take_sample(GstElement *sink, gpointer feed)
+{
+    GstFlowReturn result = GST_FLOW_OK;
+    GstSample *sample = NULL;
+
+    g_signal_emit_by_name(sink, "pull-sample", &sample);
+    if (feed)
+        g_signal_emit_by_name(feed, "push-sample", sample, &result);
+    else
+        log_buffer(GST_OBJECT_NAME(sink), gst_sample_get_buffer(sample));
+    gst_sample_unref(sample);
+    return result;
+}
+
+static void end_feed(GstElement *sink, gpointer feed)
+{
+    GstFlowReturn result;
+
+    (void)sink;
+    g_signal_emit_by_name(feed, "end-of-stream", &result);
+}
+
+static void probe(GstElement *element, const char *pad_name, GstPadProbeCallback callback)
+{
+    GstPad *pad = gst_element_get_static_pad(element, pad_name);
+
+    gst_pad_add_probe(pad, GST_PAD_PROBE_TYPE_BUFFER, callback, GST_OBJECT_NAME(element), NULL);
+    gst_object_unref(pad);
+}
+
+static void instrument(const GValue *item, gpointer pipeline)
+{
+    GstElement *element = g_value_get_object(item);
+    const char *name = GST_OBJECT_NAME(element);
+
+    if (g_str_has_prefix(name, "cam")) {
+        probe(element, "src", stamp);
+    } else if (g_str_has_prefix(name, "via") || g_str_has_prefix(name, "slowout")) {
+        probe(element, "src", pass);
+    } else if (g_str_has_prefix(name, "slowin") || g_str_has_prefix(name, "hang")) {
+        probe(element, "sink", pass);
+    } else if (strcmp(name, "bridge") == 0) {
+        GstElement *feed = gst_bin_get_by_name(pipeline, "feed");
+
+        g_object_set(element, "emit-signals", TRUE, NULL);
+        g_signal_connect(element, "new-sample", G_CALLBACK(take_sample), feed);
+        g_signal_connect(element, "eos", G_CALLBACK(end_feed), feed);
+        gst_object_unref(feed);
+    } else if (g_str_has_prefix(name, "out")) {
+        bool is_fake = g_signal_lookup("handoff", G_OBJECT_TYPE(element));
+
+        g_object_set(element, is_fake ? "signal-handoffs" : "emit-signals", TRUE, NULL);
+        g_signal_connect(element, is_fake ? "handoff" : "new-sample",
+                         is_fake ? G_CALLBACK(rendered) : G_CALLBACK(take_sample), NULL);
+    }
+}
+
+static void wait_for(GstElement *pipeline, GstMessageType type)
+{
+    GstMessage *message = gst_bus_timed_pop_filtered(GST_ELEMENT_BUS(pipeline), GST_CLOCK_TIME_NONE,
+                                                     type | GST_MESSAGE_ERROR);
+
+    if (GST_MESSAGE_TYPE(message) == GST_MESSAGE_ERROR) {
+        gst_printerr("%" GST_PTR_FORMAT "\n", message);
+        exit(1);
+    }
+    gst_message_unref(message);
+}
+
+/* Plays the first second again and again, so that every PTS repeats. */
+static void repeat(GstElement *pipeline, bool seamless)
+{
+    gst_element_set_state(pipeline, GST_STATE_PAUSED);
+    wait_for(pipeline, GST_MESSAGE_ASYNC_DONE);
+    for (int round = 0; round < ROUNDS; round++) {
+        bool goes_on = seamless && round + 1 < ROUNDS;
+        GstSeekFlags flags = (seamless && round > 0 ? 0 : GST_SEEK_FLAG_FLUSH) |
+                             (goes_on ? GST_SEEK_FLAG_SEGMENT : 0);
+
+        if (!gst_element_seek(pipeline, 1, GST_FORMAT_TIME, flags, GST_SEEK_TYPE_SET, 0,
+                              GST_SEEK_TYPE_SET, GST_SECOND))
+            exit(1);
+        gst_element_set_state(pipeline, GST_STATE_PLAYING);
+        wait_for(pipeline, goes_on ? GST_MESSAGE_SEGMENT_DONE : GST_MESSAGE_EOS);
+    }
+}
+
+static void play(GstElement *pipeline, bool rests)
+{
+    gst_element_set_state(pipeline, GST_STATE_PLAYING);
+    if (rests) {
+        wait_for(pipeline, GST_MESSAGE_ASYNC_DONE);
+        g_usleep(REST_US / 8);
+        gst_element_set_state(pipeline, GST_STATE_PAUSED);
+        g_usleep(REST_US);
+        gst_element_set_state(pipeline, GST_STATE_PLAYING);
+    }
+    wait_for(pipeline, GST_MESSAGE_EOS);
+    if (rests)
+        g_usleep(REST_US);
+}
+
+static void run(const char *action, const char *description)
+{
+    GError *error = NULL;
+    GstElement *pipeline = gst_parse_launch(description, &error);
+
+    if (error) {
+        fprintf(stderr, "%s\n", error->message);
+        exit(1);
+    }
+
+    GstIterator *elements = gst_bin_iterate_recurse(GST_BIN(pipeline));
+
+    gst_iterator_foreach(elements, instrument, pipeline);
+    gst_iterator_free(elements);
+    if (strcmp(action, "rewind") == 0 || strcmp(action, "loop") == 0)
+        repeat(pipeline, strcmp(action, "loop") == 0);
+    else
+        play(pipeline, strcmp(action, "pause") == 0);
+    gst_element_set_state(pipeline, GST_STATE_NULL);
+    gst_object_unref(pipeline);
+}
+
+int main(int argc, char **argv)
+{
+    static char buffer[1 << 16];
+
+    if (argc != 4 || !(log_file = fopen(argv[1], "we")))
+        return 2;
+    /* A pipeline with no end is read while it runs. In others, writing would blur the times. */
+    setvbuf(log_file, buffer, strstr(argv[3], "num-buffers=-1") ? _IOLBF : _IOFBF, sizeof(buffer));
+    gst_init(NULL, NULL);
+    birth = gst_caps_new_empty_simple("timestamp/x-birth");
+    for (int round = 0; round < (strcmp(argv[2], "rebuild") == 0 ? ROUNDS : 1); round++)
+        run(argv[2], argv[3]);
+    return fclose(log_file) != 0;
+}
