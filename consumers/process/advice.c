@@ -13,22 +13,25 @@ static bool is_one_of(const char *word, const char *const *words)
 
 #define IS_ONE_OF(word, ...) is_one_of(word, (const char *const[]){__VA_ARGS__, NULL})
 
-/* Appends the words up to `end`, or all of them, as a shell would need them typed. */
+void advice_quote(char *out, size_t size, const char *word)
+{
+    const char *quote = *word && !strpbrk(word, " \t\n\"'\\$`&|;<>()*?[]{}#~!") ? "" : "'";
+
+    text_append(out, size, "%s", quote);
+    for (const char *at = word; *at;) {
+        int length = (int)strcspn(at, "'");
+
+        text_append(out, size, "%.*s%s", length, at, at[length] ? "'\\''" : "");
+        at += length + (at[length] != '\0');
+    }
+    text_append(out, size, "%s", quote);
+}
+
+/* Appends the words up to `end`, or all of them. */
 static void append_words(char *out, size_t size, char *const *words, char *const *end)
 {
-    for (; *words && words != end; words++) {
-        bool plain = **words && !strpbrk(*words, " \t\n\"'\\$`&|;<>()*?[]{}#~!");
-
-        text_append(out, size, plain ? " " : " '");
-        for (const char *at = *words; *at;) {
-            int length = (int)strcspn(at, "'");
-
-            text_append(out, size, "%.*s%s", length, at, at[length] ? "'\\''" : "");
-            at += length + (at[length] != '\0');
-        }
-        if (!plain)
-            text_append(out, size, "'");
-    }
+    for (; *words && words != end; words++)
+        advice_quote(text_append(out, size, " "), size, *words);
 }
 
 static char *const *after_options(char *const *words)

@@ -51,7 +51,7 @@ static void launch(struct command *command)
     struct environment env = {.probe_dir = role_probe_dir()};
     const char **args = NULL;
     size_t count = 0;
-    char options[8] = "-";
+    char options[32] = "-";
     char *next = options + 1;
 
     if (config->screen)
@@ -62,6 +62,7 @@ static void launch(struct command *command)
         *next++ = KEEPER_DEMO;
     if (config->json && strcmp(config->json, "-") == 0)
         *next = KEEPER_TO_STDERR;
+    text_append(options, sizeof(options), ":%d:%d", command->rows, command->columns);
     pipeline_environment(&env, config->plugin);
     sampler_environment(&env);
     for (size_t i = 0; i < env.notes.count; i++) {
@@ -104,7 +105,7 @@ static void pass_on_fate(struct command *command)
 
 static void take_status(struct command *command, int status)
 {
-    bool stopped = command->deaths->stopping || command->run->fate == FATE_INTERRUPTED;
+    bool stopped = deaths_expected(command->deaths);
     char how[32];
 
     if (WIFSIGNALED(status))
@@ -232,9 +233,11 @@ bool command_request(struct command *command, const struct request *request)
     if (request->kind == REQUEST_COMMAND_INPUT)
         channel_send(channel, json_pack("{si so}", "what", SAY_INPUT, "bytes",
                                         protocol_from_bytes(request->detail, length)));
-    else if (request->kind == REQUEST_COMMAND_SIZE)
-        channel_send(channel,
-                     json_pack("{si si si}", "what", SAY_SIZE, "rows", (int)(request->number >> 16),
-                               "columns", (int)(request->number & 0xffff)));
+    if (request->kind == REQUEST_COMMAND_SIZE) {
+        command->rows = (int)(request->number >> 16 & 0xffff);
+        command->columns = (int)(request->number & 0xffff);
+        channel_send(channel, json_pack("{si si si}", "what", SAY_SIZE, "rows", command->rows,
+                                        "columns", command->columns));
+    }
     return request->kind == REQUEST_COMMAND_INPUT || request->kind == REQUEST_COMMAND_SIZE;
 }

@@ -54,13 +54,23 @@ struct watch *deaths_find(const struct deaths *deaths, pid_t pid)
     return NULL;
 }
 
+bool deaths_expected(const struct deaths *deaths)
+{
+    sigset_t pending;
+
+    /* Ctrl-C reaches a command on our terminal as it reaches us, and it may be the quicker. */
+    return deaths->stopping || deaths->run->fate == FATE_INTERRUPTED ||
+           (!deaths->run->config->screen && sigpending(&pending) == 0 &&
+            sigismember(&pending, SIGINT) == 1);
+}
+
 static void mark_dead(struct deaths *deaths, struct watch *watch)
 {
     if (watch->died_ns)
         return;
     watch->died_ns = clock_wall();
     watch->noticed_ns = clock_monotonic();
-    watch->expected = watch->family && (deaths->stopping || deaths->run->fate == FATE_INTERRUPTED);
+    watch->expected = watch->family && deaths_expected(deaths);
 }
 
 struct watch *deaths_add(struct deaths *deaths, pid_t pid, bool command)

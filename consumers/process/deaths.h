@@ -47,6 +47,9 @@ struct deaths {
 void deaths_init(struct deaths *deaths, struct run *run, struct link *link);
 void deaths_free(struct deaths *deaths);
 
+/* Whether the command's end would now be our doing or the user's, and not its own. */
+bool deaths_expected(const struct deaths *deaths);
+
 /* The watch on that pid, or NULL. */
 struct watch *deaths_find(const struct deaths *deaths, pid_t pid);
 

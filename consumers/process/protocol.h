@@ -1,7 +1,7 @@
 /*
- * What main and the keeper say to each other. The keeper's arguments are its option letters, then
- * settings for the environment, "--" and the command. With no arguments it only takes backtraces.
- * Each message is an object whose "what" is one of these.
+ * What main and the keeper say to each other. The keeper's arguments are "LETTERS:ROWS:COLUMNS",
+ * settings for the environment, "--" and the command. With none, it only takes backtraces.
+ * Each message is an object whose "what" is an enum keeper_message.
  */
 #pragma once
 

@@ -14,13 +14,13 @@
 enum { READ_BYTES = 4096, READS_A_STEP = 32 };
 #define SEND_PERIOD (30 * MILLISECOND)
 
-bool pty_open(struct pty *pty)
+bool pty_open(struct pty *pty, char *size)
 {
-    struct winsize size = {.ws_row = 24, .ws_col = 80};
+    long rows = strtol(size + 1, &size, 10);
+    long columns = strtol(size + 1, NULL, 10);
     struct termios modes;
     char name[64];
 
-    ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
     setsid();
     pty->master = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC | O_NONBLOCK);
     if (pty->master < 0 || grantpt(pty->master) < 0 || unlockpt(pty->master) < 0 ||
@@ -33,7 +33,7 @@ bool pty_open(struct pty *pty)
     /* No shell is there to continue a suspended command, and no one may be there to type Ctrl-Q. */
     modes.c_cc[VSUSP] = modes.c_cc[VSTOP] = _POSIX_VDISABLE;
     tcsetattr(pty->slave, TCSANOW, &modes);
-    pty_resize(pty, size.ws_row, size.ws_col);
+    pty_resize(pty, rows ? rows : 24, columns ? columns : 80);
     return ioctl(pty->slave, TIOCSCTTY, 0) == 0;
 }
 

@@ -13,8 +13,8 @@ struct pty {
     int64_t send_at_ns;
 };
 
-/* Starts a session with a new terminal, sized like the caller's. False sets errno. */
-bool pty_open(struct pty *pty);
+/* Starts a session with a new terminal, of the size in ":ROWS:COLUMNS". False sets errno. */
+bool pty_open(struct pty *pty, char *size);
 
 void pty_watch(const struct pty *pty, const struct channel *to_main, struct pollset *set);
 
