@@ -7,7 +7,7 @@ struct command {
     struct run *run;
     struct deaths *deaths;
     enum command_fate fate; /* that has been passed on */
-    int rows, columns; /* of its terminal; 0 until the screen has said */
+    int rows, columns;      /* of its terminal; 0 until the screen has said */
     bool stopping;          /* until nothing is left of it */
 };
 

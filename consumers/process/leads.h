@@ -8,5 +8,6 @@
 /* Adds a hint for each framework that running programs have loaded; with `ancestor`, only its. */
 void leads_find_programs(pid_t ancestor, struct lines *hints);
 
-/* Adds a hint that lists the newest traces and recordings in the usual folders, if there are any. */
+/* Adds a hint that lists the newest traces and recordings in the usual folders, if there are any.
+ */
 void leads_find_traces(struct lines *hints);

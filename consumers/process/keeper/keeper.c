@@ -256,7 +256,8 @@ static bool launch(struct keeper *keeper, char **words)
     keeper->program = *program;
     /* Orphans stay our descendants: that is how main knows them, and what lets us trace them. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    return (!strchr(keeper->options, KEEPER_TERMINAL) || pty_open(&keeper->pty, strchr(keeper->options, ':'))) &&
+    return (!strchr(keeper->options, KEEPER_TERMINAL) ||
+            pty_open(&keeper->pty, strchr(keeper->options, ':'))) &&
            child_start(&keeper->child, words, keeper->options, keeper->pty.slave);
 }
 
