@@ -1,0 +1,162 @@
+#include "plugins/pipelines/ros2/ledger.h"
+
+#include "core/base/alloc.h"
+
+#define NEAR_NS MILLISECOND
+
+/* Some middleware stamps a message only after serialising it, which takes long for an image. */
+#define PUBLISH_MAX_NS (10 * MILLISECOND)
+
+enum { CHAIN_MAX = 64, SCAN_MAX = 512, CLEAR_LEAD = 3 };
+
+static uint64_t *bucket_of(struct ledger *ledger, uint64_t key)
+{
+    return &ledger->buckets[(key * 0x9e3779b97f4a7c15U >> 40) % LEDGER_SIZE];
+}
+
+static bool may_be(const char *topic, const char *other)
+{
+    return topic == other || !topic || !other;
+}
+
+uint64_t ledger_add(struct ledger *ledger, struct span_ref producer, int64_t handoff_ns,
+                    int64_t time_ns, const char *topic)
+{
+    ledger->messages[++ledger->newest % LEDGER_SIZE] = (struct message){
+        .producer = producer,
+        .handoff_ns = handoff_ns,
+        .time_ns = time_ns,
+        .topic = topic,
+        .busy_ns = PUBLISH_MAX_NS,
+    };
+    return ledger->newest;
+}
+
+void ledger_set_key(struct ledger *ledger, uint64_t number, enum key_kind kind, uint64_t key)
+{
+    struct message *message = ledger_at(ledger, number);
+
+    if (!message || message->kind != KEY_NONE)
+        return;
+
+    uint64_t *bucket = bucket_of(ledger, key);
+    const struct message *head = kind == KEY_STAMP ? NULL : ledger_at(ledger, *bucket);
+
+    message->kind = kind;
+    message->key = key;
+    /* An address in constant use must not bury the bucket's other keys. */
+    message->older = head && head->kind == kind && head->key == key && head->topic == message->topic
+                         ? head->older
+                         : *bucket;
+    *bucket = number;
+}
+
+void ledger_end_publish(struct ledger *ledger, uint64_t number, int64_t time_ns)
+{
+    struct message *message = ledger_at(ledger, number);
+
+    if (message)
+        message->busy_ns = (int32_t)CLAMP(time_ns - message->time_ns, 0, PUBLISH_MAX_NS);
+}
+
+struct message *ledger_find(struct ledger *ledger, enum key_kind kind, uint64_t key,
+                            const char *topic)
+{
+    struct message *message = ledger_at(ledger, *bucket_of(ledger, key));
+    struct message *found = NULL;
+
+    for (int i = 0; message && i < CHAIN_MAX; i++, message = ledger_at(ledger, message->older)) {
+        if (message->key != key || message->kind != kind || !may_be(topic, message->topic))
+            continue;
+        if (kind != KEY_STAMP)
+            return message;
+        /* Two from one run of one callback lead to the same figures. */
+        if (found && found->producer.serial != message->producer.serial)
+            return NULL;
+        found = message;
+    }
+    return found;
+}
+
+/* The newest message entered at or before that time, or one that is no longer kept. */
+static uint64_t number_at(struct ledger *ledger, int64_t time_ns)
+{
+    uint64_t number = ledger->newest;
+    uint64_t step = 1;
+    bool widening = true;
+
+    /* Most takes are of a recent message: gallop back, then close in. */
+    const struct message *message = ledger_at(ledger, number);
+
+    if (!message || message->time_ns <= time_ns)
+        return number;
+    while (step) {
+        message = step < number ? ledger_at(ledger, number - step) : NULL;
+        if (message && message->time_ns > time_ns)
+            number -= step;
+        else
+            widening = false;
+        step = widening ? step * 2 : step / 2;
+    }
+    return number - 1;
+}
+
+static bool is_taken(const struct recent_takes *taken, uint64_t number)
+{
+    for (size_t i = 0; i < ARRAY_LEN(taken->numbers); i++)
+        if (taken->numbers[i] == number)
+            return true;
+    return false;
+}
+
+struct search {
+    int64_t stamp_ns;
+    const char *topic;
+    const struct recent_takes *taken;
+    uint64_t best;
+    int64_t best_ns, second_ns; /* distances from the stamp */
+};
+
+/* Looks outward from `number` in one direction. */
+static void scan(struct ledger *ledger, struct search *search, uint64_t number, int direction)
+{
+    for (int i = 0; i < SCAN_MAX && number <= ledger->newest; i++, number += (uint64_t)direction) {
+        const struct message *message = ledger_at(ledger, number);
+        int64_t distance = message ? (message->time_ns - search->stamp_ns) * direction : INT64_MAX;
+
+        if (distance > (direction < 0 ? PUBLISH_MAX_NS : NEAR_NS) ||
+            distance / CLEAR_LEAD > search->best_ns)
+            return;
+        if (message->kind != KEY_NONE || !may_be(search->topic, message->topic) ||
+            distance > MAX(NEAR_NS, message->busy_ns) || is_taken(search->taken, number))
+            continue;
+        search->second_ns = MIN(search->second_ns, MAX(distance, search->best_ns));
+        if (distance < search->best_ns) {
+            search->best = number;
+            search->best_ns = distance;
+        }
+    }
+}
+
+struct message *ledger_nearest(struct ledger *ledger, int64_t stamp_ns, const char *topic,
+                               struct recent_takes *taken)
+{
+    struct search search = {stamp_ns, topic, taken, 0, INT64_MAX, INT64_MAX};
+    uint64_t before = number_at(ledger, stamp_ns);
+
+    scan(ledger, &search, before, -1);
+    scan(ledger, &search, before + 1, 1);
+
+    struct message *message = ledger_at(ledger, search.best);
+
+    /* With no topic to go by, any publish of the machine could be it: ask for a clear winner. */
+    if (!message || (!(topic && message->topic) && search.second_ns / CLEAR_LEAD < search.best_ns))
+        return NULL;
+    taken->numbers[taken->count++ % ARRAY_LEN(taken->numbers)] = search.best;
+    return message;
+}
+
+void ledger_forget(struct ledger *ledger)
+{
+    ledger->forgotten = ledger->newest;
+}

@@ -1,0 +1,68 @@
+/* The newest messages published, by what a subscriber will know of them. */
+#pragma once
+
+#include "core/engine/engine.h"
+
+enum { LEDGER_SIZE = 65536 };
+
+enum key_kind {
+    KEY_NONE,    /* sent through the middleware, with no timestamp logged so far */
+    KEY_STAMP,   /* the source timestamp */
+    KEY_ADDRESS, /* inside a process: where the message lies */
+    KEY_SLOT,    /* inside a process: its place in a subscription's ring buffer */
+};
+
+struct message {
+    struct span_ref producer;
+    int64_t handoff_ns;
+    int64_t time_ns;   /* when it was entered, so these rise */
+    const char *topic; /* interned; NULL if unknown */
+    uint64_t key;
+    uint64_t older;  /* the number of the next message in its hash bucket */
+    int32_t busy_ns; /* how long after time_ns its publish call may have lasted */
+    enum key_kind kind;
+};
+
+/* Messages are numbered from 1, and 0 means none. Zeroed, it is empty. */
+struct ledger {
+    uint64_t newest, forgotten;
+    uint64_t buckets[LEDGER_SIZE];
+    struct message messages[LEDGER_SIZE];
+};
+
+/* The messages that a subscription has lately been given by nearest time. */
+struct recent_takes {
+    uint64_t numbers[8];
+    unsigned count;
+};
+
+/* NULL once it has been forgotten or overwritten. */
+static inline struct message *ledger_at(struct ledger *ledger, uint64_t number)
+{
+    bool kept = number > ledger->forgotten && ledger->newest - number < LEDGER_SIZE;
+
+    return kept ? &ledger->messages[number % LEDGER_SIZE] : NULL;
+}
+
+/* Enters a message with no key yet, and returns its number. */
+uint64_t ledger_add(struct ledger *ledger, struct span_ref producer, int64_t handoff_ns,
+                    int64_t time_ns, const char *topic);
+
+/* Does nothing to a message that has a key, or has gone. */
+void ledger_set_key(struct ledger *ledger, uint64_t number, enum key_kind kind, uint64_t key);
+
+/* The publishing thread has moved on to something else. */
+void ledger_end_publish(struct ledger *ledger, uint64_t number, int64_t time_ns);
+
+/*
+ * The newest message with that key whose topic may be that one. Addresses and slots are used
+ * again, but two messages with one stamp cannot be told apart: that gives NULL.
+ */
+struct message *ledger_find(struct ledger *ledger, enum key_kind kind, uint64_t key,
+                            const char *topic);
+
+/* Among messages with no key, the one published nearest to the stamp and not yet taken. */
+struct message *ledger_nearest(struct ledger *ledger, int64_t stamp_ns, const char *topic,
+                               struct recent_takes *taken);
+
+void ledger_forget(struct ledger *ledger);

@@ -1,0 +1,270 @@
+/* ROS 2's own tracepoints, and those that CARET and the traced builds of DDS add. */
+#include <string.h>
+
+#include "core/base/alloc.h"
+#include "core/base/text.h"
+#include "plugins/pipelines/pipeline.h"
+#include "plugins/pipelines/ros2/ros2.h"
+
+/* An event's name without its provider, since CARET repeats some of ROS 2's under its own. */
+static const struct ros_form {
+    const char *name;
+    ros_handler *handle;
+    const char *fields[ROS_FIELDS_MAX];
+} forms[] = {
+    {"callback_start", ros_on_start, {"callback", "is_intra_process"}},
+    {"callback_end", ros_on_end, {"callback"}},
+    {"rclcpp_executor_execute", ros_on_execute, {0}},
+
+    {"rclcpp_publish", ros_on_cpp_publish, {"message"}},
+    {"rcl_publish", ros_on_publish, {"publisher_handle", "message"}},
+    {"rmw_publish", ros_on_rmw_publish, {"timestamp", "message", "rmw_publisher_handle"}},
+    {"write", ros_on_stamp, {"timestamp"}},
+    {"dds_bind_addr_to_addr", ros_on_payload, {"addr_from", "addr_to"}},
+    {"dds_bind_addr_to_stamp", ros_on_payload_stamp, {"source_stamp", "addr"}},
+    {"rmw_take", ros_on_take, {"rmw_subscription_handle", "source_timestamp", "taken"}},
+    {"rcl_take", ros_on_rcl_take, {0}},
+    {"rclcpp_take", ros_on_cpp_take, {0}},
+    {"dispatch_subscription_callback", ros_on_dispatch, {"source_stamp", "source_timestamp"}},
+
+    {"rclcpp_intra_publish", ros_on_intra_publish, {"publisher_handle", "message"}},
+    {"rclcpp_construct_ring_buffer", ros_on_ring_buffer, {"buffer"}},
+    {"rclcpp_ring_buffer_enqueue", ros_on_enqueue, {"buffer", "index", "overwritten"}},
+    {"rclcpp_ring_buffer_dequeue", ros_on_dequeue, {"buffer", "index"}},
+    {"dispatch_intra_process_subscription_callback", ros_on_intra_dispatch, {"message"}},
+
+    {"rcl_init", ros_on_init, {0}},
+    {"rcl_node_init", ros_on_node, {"node_handle", "node_name", "namespace"}},
+    {"rcl_publisher_init",
+     ros_on_publisher,
+     {"publisher_handle", "node_handle", "topic_name", "rmw_publisher_handle"}},
+    {"rcl_subscription_init",
+     ros_on_subscription,
+     {"subscription_handle", "node_handle", "topic_name", "rmw_subscription_handle"}},
+    {"rcl_service_init", ros_on_service, {"service_handle", "node_handle", "service_name"}},
+    {"rcl_timer_init", ros_on_timer, {"timer_handle", "period"}},
+    {"rclcpp_timer_link_node", ros_on_timer_node, {"timer_handle", "node_handle"}},
+    {"rclcpp_subscription_init", ros_on_cpp_subscription, {"subscription_handle", "subscription"}},
+    {"rclcpp_subscription_callback_added",
+     ros_on_subscription_callback,
+     {"subscription", "callback", "subscription_handle"}},
+    {"rclcpp_timer_callback_added", ros_on_timer_callback, {"timer_handle", "callback"}},
+    {"rclcpp_service_callback_added", ros_on_service_callback, {"service_handle", "callback"}},
+};
+
+struct ros_binding {
+    ros_handler *handle; /* NULL for an event that is claimed, but of no use */
+    int fields[ROS_FIELDS_MAX];
+};
+
+static void hint_at_distribution(struct model *model)
+{
+    const char *name = getenv("ROS_DISTRO");
+
+    if (model->config->mode == MODE_LIVE && name &&
+        (!strcmp(name, "humble") || !strcmp(name, "galactic") || !strcmp(name, "foxy")))
+        model_note(model, NOTE_HINT, "ros2.distribution",
+                   "The binary packages of ROS 2 %s have no tracepoints. Install liblttng-ust-dev, "
+                   "build ros2_tracing's tracetools in your workspace and source it; or use Iron "
+                   "or later.",
+                   name);
+}
+
+/* The generic plugin writes the rules file, links and all, unless it is switched off. */
+static const char *file_to_write(const struct model *model)
+{
+    const char *only = model->config->plugin;
+
+    return only && strcmp(only, "ros2") == 0 ? model->config->write_rules : NULL;
+}
+
+static void *ros_create(struct model *model, struct engine *engine, struct error *err)
+{
+    struct rules rules;
+
+    if (!rules_can_write(file_to_write(model), err) ||
+        !rules_read(model->config->rules, &rules, err))
+        return NULL;
+
+    struct ros *ros = xcalloc(1, sizeof(*ros));
+
+    ros->model = model;
+    ros->engine = engine;
+    ros->rules = rules;
+    ros_links_init(ros);
+    hint_at_distribution(model);
+    return ros;
+}
+
+static void free_process(void *value)
+{
+    struct ros_process *process = value;
+
+    map_free(&process->objects, free);
+    map_free(&process->threads, free);
+    map_free(&process->ordinals, NULL);
+    free(process->links);
+    free(process);
+}
+
+static void ros_destroy(void *self)
+{
+    struct ros *ros = self;
+
+    for (size_t i = 0; i < ros->binding_count; i++)
+        free(ros->bindings[i]);
+    free(ros->bindings);
+    map_free(&ros->processes, free_process);
+    rules_free(&ros->rules);
+    free(ros->link_names);
+    free(ros->link_seen);
+    free(ros);
+}
+
+static bool is_text(const char *field)
+{
+    return text_ends_with(field, "_name") || strcmp(field, "namespace") == 0;
+}
+
+static const char *const patterns[] = {
+    "ros2:*",        "ros2_caret:*",      "dds:write",         "dds:read",
+    "dds:write_pre", "dds:create_writer", "dds:create_reader", NULL,
+};
+
+extern const struct pipeline_ops ros2_pipeline;
+
+static void *ros_bind(void *self, const struct event_class *class)
+{
+    struct ros *ros = self;
+
+    if (pipeline_for_event(class->name, ros2_pipeline.name) != &ros2_pipeline)
+        return NULL;
+
+    struct ros_binding *binding = xcalloc(1, sizeof(*binding));
+    const char *name = strchr(class->name, ':') + 1;
+
+    *ARRAY_PUSH(ros->bindings, ros->binding_count) = binding;
+    for (const struct ros_form *form = forms; form < forms + ARRAY_LEN(forms); form++) {
+        if (strcmp(form->name, name) != 0)
+            continue;
+        binding->handle = form->handle;
+        for (size_t i = 0; i < ROS_FIELDS_MAX && form->fields[i]; i++)
+            binding->fields[i] = is_text(form->fields[i])
+                                     ? event_text_field(class, form->fields[i])
+                                     : event_integer_field(class, form->fields[i]);
+    }
+    return binding;
+}
+
+static struct ros_process *process_of(struct ros *ros, struct process *identity)
+{
+    struct ros_process *process = map_get(&ros->processes, identity->index, 0);
+
+    if (!process && ros_admit(ros)) {
+        process = xcalloc(1, sizeof(*process));
+        process->process = identity;
+        process->changes = 1;
+        process->links = xcalloc(ros->rules.link_count + 1, sizeof(*process->links));
+        map_put(&ros->processes, identity->index, 0, process);
+        model_drop_note(ros->model, "ros2.distribution");
+    }
+    return process;
+}
+
+static struct ros_thread *thread_of(struct ros *ros, const struct event *event)
+{
+    struct ros_thread *thread = ros->recent;
+
+    if (thread && thread->tid == event->tid && thread->process->process == event->process)
+        return thread;
+
+    struct ros_process *process = process_of(ros, event->process);
+
+    thread = process ? map_get(&process->threads, (uint32_t)event->tid, 0) : NULL;
+    if (process && !thread && ros_admit(ros)) {
+        thread = xcalloc(1, sizeof(*thread));
+        thread->process = process;
+        thread->tid = event->tid;
+        thread->sure = thread->seen = process->from_start;
+        map_put(&process->threads, (uint32_t)event->tid, 0, thread);
+        if (!event->tid)
+            model_note(ros->model, NOTE_FACT, "ros2.threads",
+                       "This trace has no thread ids, so callbacks that run at once may be mixed "
+                       "up. Record with: lttng add-context -u -t vpid -t vtid");
+    }
+    return ros->recent = thread;
+}
+
+static void ros_event(void *self, void *bound, const struct event *event)
+{
+    const struct ros_binding *binding = bound;
+    struct ros_thread *thread = binding->handle ? thread_of(self, event) : NULL;
+
+    if (!thread)
+        return;
+    binding->handle(&(struct ros_event){self, thread, event->time_ns, event, binding->fields});
+    /* Start-up events may be old ones, with a gap after them. */
+    thread->seen |= thread->sure;
+}
+
+static void forget_process(struct ros_process *process)
+{
+    process->from_start = false;
+    for (size_t i = 0; i < process->threads.capacity; i++) {
+        struct ros_thread *thread = process->threads.entries[i].value;
+
+        if (thread)
+            *thread = (struct ros_thread){.process = process, .tid = thread->tid};
+    }
+}
+
+static void ros_forget(void *self)
+{
+    struct ros *ros = self;
+
+    ledger_forget(&ros->ledger);
+    for (size_t i = 0; i < ros->processes.capacity; i++)
+        if (ros->processes.entries[i].value)
+            forget_process(ros->processes.entries[i].value);
+}
+
+static void ros_tick(void *self)
+{
+    struct ros *ros = self;
+
+    if (ros->rules.link_count && model_elapsed(ros->model, ros->model->now_ns) > 5 * SECOND)
+        ros_links_review(ros);
+}
+
+static void ros_process_ended(void *self, const struct process *identity)
+{
+    struct ros *ros = self;
+    struct ros_process *process = map_remove(&ros->processes, identity->index, 0);
+
+    if (process) {
+        ros->records -= 1 + process->objects.count + process->threads.count;
+        ros->recent = NULL;
+        free_process(process);
+    }
+}
+
+static bool ros_finish(void *self, struct error *err)
+{
+    struct ros *ros = self;
+
+    ros_links_review(ros);
+    return rules_write(file_to_write(ros->model), &ros->rules, err);
+}
+
+const struct pipeline_ops ros2_pipeline = {
+    .name = "ros2",
+    .events = patterns,
+    .create = ros_create,
+    .destroy = ros_destroy,
+    .bind = ros_bind,
+    .event = ros_event,
+    .tick = ros_tick,
+    .forget = ros_forget,
+    .process_ended = ros_process_ended,
+    .finish = ros_finish,
+};
