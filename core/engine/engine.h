@@ -66,6 +66,7 @@ void engine_stage_upstream(struct engine *engine, struct stage *stage, const cha
 void engine_stage_rename(struct engine *engine, struct stage *stage, const char *name);
 void engine_stage_rule(struct engine *engine, struct stage *stage, const char *rule);
 void engine_stage_add_flags(struct stage *stage, unsigned flags);
+void engine_stage_remove_flags(struct stage *stage, unsigned flags);
 const char *engine_stage_name(const struct stage *stage);
 
 /* On screen, paths that differ only in stages of one group fold into a row. */

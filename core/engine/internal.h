@@ -121,6 +121,7 @@ struct stage {
 
     struct habit duration_habit, gap_habit;
     struct stall stall;
+    int64_t excused_ns; /* when it was last seen with STAGE_NO_STALL */
 
     struct ledger sums;
     struct stage_times all, interval;

@@ -70,7 +70,7 @@ struct stage *engine_stage(struct engine *engine, const struct stage_spec *spec)
     stage->caveat = NULL;
     stage->retired = false;
     stage->upstream_count = 0;
-    stage->born_ns = stage->begun_ns = stage->active_ns = TIME_UNKNOWN;
+    stage->born_ns = stage->begun_ns = stage->active_ns = stage->excused_ns = TIME_UNKNOWN;
     return stage;
 }
 
@@ -112,6 +112,12 @@ void engine_stage_add_flags(struct stage *stage, unsigned flags)
 {
     if (stage)
         stage->flags |= flags;
+}
+
+void engine_stage_remove_flags(struct stage *stage, unsigned flags)
+{
+    if (stage)
+        stage->flags &= ~flags;
 }
 
 const char *engine_stage_name(const struct stage *stage)

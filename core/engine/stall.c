@@ -124,7 +124,8 @@ static void check_stage(struct engine *engine, struct stage *stage, int64_t now_
     if (!held && !source)
         return;
 
-    struct suspect suspect = {stage, held ? held->begin_ns : stage->active_ns, now_ns};
+    int64_t since_ns = held ? held->begin_ns : stage->active_ns;
+    struct suspect suspect = {stage, MAX(since_ns, stage->excused_ns), now_ns};
     int64_t limit_ns = habit_limit(held ? &stage->duration_habit : &stage->gap_habit);
 
     if (now_ns - suspect.since_ns > limit_ns &&
@@ -146,12 +147,15 @@ void stalls_check(struct engine *engine)
             habit_fade(&stage->duration_habit);
             habit_fade(&stage->gap_habit);
         }
-        if (stage->retired || (stage->process && stage->process->ended) ||
-            (stage->flags & (STAGE_NO_STALL | STAGE_QUEUE)))
+        if (stage->retired || (stage->process && stage->process->ended))
             continue;
-        if (!stage->stall.alert_id)
+        if (stage->flags & (STAGE_NO_STALL | STAGE_QUEUE)) {
+            stage->excused_ns = now_ns;
+            stall_end(engine, stage, now_ns);
+        } else if (!stage->stall.alert_id) {
             check_stage(engine, stage, now_ns);
-        else if (now_ns - stage->stall.worded_ns >= SECOND)
+        } else if (now_ns - stage->stall.worded_ns >= SECOND) {
             word(engine, stage, now_ns, false);
+        }
     }
 }
