@@ -4,8 +4,9 @@
 
 #include "core/base/text.h"
 
-#define CALM (10 * SECOND) /* throttling that comes and goes is one alert, until it is this calm \
-                            */
+#define CALM                                                                            \
+    (10 * SECOND) /* throttling that comes and goes is one alert, until it is this calm \
+                   */
 
 static struct device_watch *watch_of(struct intake *intake, const char *id)
 {
@@ -81,7 +82,8 @@ static void take_missing(struct intake *intake, struct device_watch *watch, int6
         return;
     if (device->newest.kind == DEVICE_BOARD)
         take_unknown(intake, device, false, "its sensors cannot be read", time_ns);
-    else if (strcmp(watch->id, device->plugin) == 0) /* it stood for a driver that would not start */
+    else if (strcmp(watch->id, device->plugin) ==
+             0) /* it stood for a driver that would not start */
         take_unknown(intake, device, false, "its driver did not start at first", time_ns);
     else
         take_unknown(intake, device, true, "its driver no longer lists it", time_ns);

@@ -127,6 +127,9 @@ static void take(struct device *device, const struct device_sample *sample)
 
     set_newest(device, sample);
     remember(device, sample, span_ns);
+    for (size_t i = 0; i < READING_COUNT; i++)
+        if (sample->readings[i].valid)
+            device->last_known[i] = sample->readings[i];
     for (size_t i = 0; i < sample->part_count; i++) {
         struct part_total *total = find_total(device, &sample->parts[i], &next);
 

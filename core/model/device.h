@@ -33,7 +33,8 @@ struct device {
     char unavailable[DEVICE_REASON_BYTES];                              /* why busy is unknown */
 
     struct device_sample newest; /* all of the newest readings, with its id and kind */
-    struct stretch *history;     /* oldest first, none overlapping */
+    struct metric last_known[READING_COUNT];
+    struct stretch *history; /* oldest first, none overlapping */
     size_t history_count;
     struct part_total *totals; /* in the order first seen; at most DEVICE_PARTS_MAX */
     size_t total_count;

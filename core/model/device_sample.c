@@ -259,8 +259,8 @@ bool device_sample_from_json(const json_t *json, struct device_sample *out)
         .gone = json_is_true(json_object_get(json, "gone")),
     };
     GET_TEXT(json, out, id);
-    if (kind == DEVICE_KIND_COUNT || !out->id[0] || out->time_ns < 0 || !time_is_sane(out->time_ns) || out->span_ns < 0 ||
-        out->span_ns > SPAN_MAX)
+    if (kind == DEVICE_KIND_COUNT || !out->id[0] || out->time_ns < 0 ||
+        !time_is_sane(out->time_ns) || out->span_ns < 0 || out->span_ns > SPAN_MAX)
         return false;
     out->kind = (enum device_kind)kind;
     GET_TEXT(json, out, plugin);

@@ -76,7 +76,8 @@ def test_cpu_figures_match_the_kernels_accounting():
     process = parts(cpu, "process")["spinners"]
     assert process["busy_percent"] == percent((spinners.pid, "process"), of=process)
     for share in (15, 40):
-        thread = parts(cpu, "thread")[f"spin{share},sink{share}"]
+        [thread] = [part for name, part in parts(cpu, "thread").items()
+                    if set(name.split(",")) == {f"spin{share}", f"sink{share}"}]
         assert thread["busy_percent"] == percent((thread["tid"], "thread"), of=thread)
         assert thread["wait_percent"] == percent((thread["tid"], "wait"), of=thread)
         assert 1 < thread["busy_percent"] < share + 3

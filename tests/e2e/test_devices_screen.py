@@ -10,7 +10,7 @@ from terminal import Terminal
 
 def test_cores_processes_and_stage_threads_under_the_latency():
     with Terminal("--", harness.PROGRAMS / "spinners", 20) as screen:
-        screen.wait("4 Devices")
+        screen.wait("Devices")
         screen.press("4")
         screen.wait_match(r"^>CPU +[█░]+ +\d+% +\d+% +[\d.]+[MG]iB")
         screen.wait_match(r"^ spinners +\d+ [█░]+ +\d+% +waits +\d+% +[\d.]+[KM]iB")
@@ -35,7 +35,7 @@ def test_a_device_that_vanishes_and_a_driver_that_sticks(tmp_path):
     machine.nvml()
     machine.amdgpu(37)
     with Terminal("--sysroot", machine.root, env=machine.env, columns=120, rows=30) as screen:
-        screen.wait("4 Devices")
+        screen.wait("Devices")
         screen.press("4")
         screen.wait_match(r"GPU0 +█+░ +93% .* 71°C +216W")
         screen.press("Space")

@@ -29,7 +29,8 @@ static void cores_and_memory(void **state)
     struct machine *machine = *state;
 
     write_stat(machine, 1000, 1000, 100);
-    machine_write(machine, "/proc/meminfo", "MemTotal: 8000 kB\nMemFree: 1 kB\nMemAvailable: 6000 kB\n");
+    machine_write(machine, "/proc/meminfo",
+                  "MemTotal: 8000 kB\nMemFree: 1 kB\nMemAvailable: 6000 kB\n");
     machine_write(machine, "/sys/devices/system/cpu/cpufreq/policy0/scaling_cur_freq", "600000\n");
     machine_write(machine, "/sys/devices/system/cpu/cpufreq/policy4/scaling_cur_freq", "2400000\n");
     assert_unavailable(machine_sweep(machine, CPU_ID), "second reading");
@@ -75,8 +76,10 @@ static void processes_and_stage_threads_in_a_container(void **state)
     for (unsigned i = 1; i <= 2; i++) {
         write_stat(machine, 100 * i, 0, 0);
         write_task(machine, "/proc/7/stat", 'R', 90L * i, 5);
-        machine_write(machine, "/proc/7/task/7/schedstat", "%u %u 1\n", 200000000 * i, 50000000 * i);
-        machine_write(machine, "/proc/7/task/8/schedstat", "%u %u 1\n", 700000000 * i, 100000000 * i);
+        machine_write(machine, "/proc/7/task/7/schedstat", "%u %u 1\n", 200000000 * i,
+                      50000000 * i);
+        machine_write(machine, "/proc/7/task/8/schedstat", "%u %u 1\n", 700000000 * i,
+                      100000000 * i);
         machine_sweep(machine, CPU_ID);
     }
 
@@ -166,8 +169,10 @@ static void write_zone(struct machine *machine, int zone, const char *type, cons
 {
     char path[128];
 
-    machine_write(machine, SET_TEXT(path, "/sys/class/thermal/thermal_zone%d/type", zone), "%s\n", type);
-    machine_write(machine, SET_TEXT(path, "/sys/class/thermal/thermal_zone%d/temp", zone), "%s\n", value);
+    machine_write(machine, SET_TEXT(path, "/sys/class/thermal/thermal_zone%d/type", zone), "%s\n",
+                  type);
+    machine_write(machine, SET_TEXT(path, "/sys/class/thermal/thermal_zone%d/temp", zone), "%s\n",
+                  value);
 }
 
 static void zones_and_rails(void **state)
@@ -225,7 +230,8 @@ static void a_failed_zone_waits_for_the_next_rescan(void **state)
 static void raspberry_pi_and_x86_throttling(void **state)
 {
     static const char mask[] = "/sys/devices/platform/soc/soc:firmware/get_throttled";
-    static const char count[] = "/sys/devices/system/cpu/cpu0/thermal_throttle/package_throttle_count";
+    static const char count[] =
+        "/sys/devices/system/cpu/cpu0/thermal_throttle/package_throttle_count";
     struct machine *machine = *state;
 
     machine_write(machine, "/sys/class/hwmon/hwmon1/name", "rpi_volt\n");
@@ -236,8 +242,9 @@ static void raspberry_pi_and_x86_throttling(void **state)
     machine_write(machine, "/sys/class/hwmon/hwmon1/in0_lcrit_alarm", "1\n");
     machine_write(machine, mask, "50005\n");
     machine_write(machine, count, "13\n");
-    assert_string_equal(machine_sweep(machine, CPU_ID)->throttled,
-                        "the supply voltage is too low, the firmware is throttling it, it is too hot");
+    assert_string_equal(
+        machine_sweep(machine, CPU_ID)->throttled,
+        "the supply voltage is too low, the firmware is throttling it, it is too hot");
 }
 
 int main(void)

@@ -5,7 +5,7 @@
 
 #define PCI "0000:03:00.0"
 #define CARD "/sys/devices/" PCI
-#define MS(count) ((unsigned long long)(count) * 1000000)
+#define MS(count) ((unsigned long long)(count)*1000000)
 
 static void write_client(struct machine *machine, int pid, int fd, const char *text)
 {
@@ -88,19 +88,25 @@ static void each_drivers_own_counters(void **state)
 
     for (int i = 1; i <= 2; i++) {
         write_client(machine, 10, 3,
-                     SET_TEXT(text, "drm-driver: xe\ndrm-client-id: 1\ndrm-pdev: " PCI "\n"
-                                    "drm-cycles-vcs: %d\ndrm-total-cycles-vcs: %d\n"
-                                    "drm-engine-capacity-vcs: 2\ndrm-resident-vram0: 512\n",
+                     SET_TEXT(text,
+                              "drm-driver: xe\ndrm-client-id: 1\ndrm-pdev: " PCI "\n"
+                              "drm-cycles-vcs: %d\ndrm-total-cycles-vcs: %d\n"
+                              "drm-engine-capacity-vcs: 2\ndrm-resident-vram0: 512\n",
                               500 * i, 1000 * i));
         write_client(machine, 10, 4,
-                     SET_TEXT(text, "drm-driver: v3d\ndrm-client-id: 1\ndrm-engine-bin: %llu ns\n"
-                                    "drm-engine-capacity-bin: 0\n", MS(120 * i)));
+                     SET_TEXT(text,
+                              "drm-driver: v3d\ndrm-client-id: 1\ndrm-engine-bin: %llu ns\n"
+                              "drm-engine-capacity-bin: 0\n",
+                              MS(120 * i)));
         write_client(machine, 10, 5,
-                     SET_TEXT(text, "drm-driver: msm\ndrm-client-id: 1\ndrm-cycles-gpu: %d\n"
-                                    "drm-maxfreq-gpu: 800 MHz\n", 80000000 * i));
+                     SET_TEXT(text,
+                              "drm-driver: msm\ndrm-client-id: 1\ndrm-cycles-gpu: %d\n"
+                              "drm-maxfreq-gpu: 800 MHz\n",
+                              80000000 * i));
         write_client(machine, 10, 6,
-                     SET_TEXT(text, "drm-driver: amdxdna_accel_driver\ndrm-client-id: 1\n"
-                                    "drm-pdev: 0000:c5:00.1\ndrm-engine-npu-amdxdna: %llu ns\n",
+                     SET_TEXT(text,
+                              "drm-driver: amdxdna_accel_driver\ndrm-client-id: 1\n"
+                              "drm-pdev: 0000:c5:00.1\ndrm-engine-npu-amdxdna: %llu ns\n",
                               MS(700 * i)));
         write_client(machine, 10, 7, "drm-driver: panthor\ndrm-client-id: 1\n");
         machine_sweep(machine, PCI);
@@ -124,8 +130,9 @@ static void clients_that_cannot_be_read(void **state)
     machine_plug(machine, "drm/renderD129", "display", "vc4");
     assert_unavailable(machine_sweep(machine, PCI), "no process");
     assert_null(machine_device(machine, "vc4"));
-    write_client(machine, 10, 3, "drm-driver: i915\ndrm-client-id: 1\ndrm-pdev: " PCI
-                                 "\ndrm-engine-render: -4 ns\ndrm-engine-copy: 5 years\n:\n\xff");
+    write_client(machine, 10, 3,
+                 "drm-driver: i915\ndrm-client-id: 1\ndrm-pdev: " PCI
+                 "\ndrm-engine-render: -4 ns\ndrm-engine-copy: 5 years\n:\n\xff");
     assert_unavailable(machine_sweep(machine, PCI), "no engine time");
     machine_deny(machine, "/proc/10/fdinfo/3");
     assert_unavailable(machine_sweep(machine, PCI), "permission denied");
@@ -161,8 +168,9 @@ static void amdgpu_and_fdinfo_are_one_device(void **state)
     machine_watch(machine, 10);
     for (int i = 1; i <= 2; i++) {
         write_client(machine, 10, 3,
-                     SET_TEXT(text, "pasid: 5\ndrm-driver: amdgpu\ndrm-client-id: 1\ndrm-pdev: " PCI
-                                    "\ndrm-engine-gfx: %llu ns\ndrm-memory-vram: 2068 KiB\n",
+                     SET_TEXT(text,
+                              "pasid: 5\ndrm-driver: amdgpu\ndrm-client-id: 1\ndrm-pdev: " PCI
+                              "\ndrm-engine-gfx: %llu ns\ndrm-memory-vram: 2068 KiB\n",
                               MS(200 * i)));
         machine_sweep(machine, PCI);
     }
@@ -216,15 +224,17 @@ static void jetson_orin(void **state)
     struct machine *machine = *state;
 
     machine_watch(machine, 2114);
-    machine_write_bytes(machine, "/proc/device-tree/compatible", "nvidia,p3768\0nvidia,tegra234", 29);
+    machine_write_bytes(machine, "/proc/device-tree/compatible", "nvidia,p3768\0nvidia,tegra234",
+                        29);
     machine_write_bytes(machine, ORIN "/device/of_node/name", "gpu", 4);
     machine_write(machine, ORIN "/device/load", "734\n");
     machine_write(machine, ORIN "/cur_freq", "624750000\n");
     machine_write(machine, "/sys/class/thermal/thermal_zone1/type", "GPU-therm\n");
     machine_write(machine, "/sys/class/thermal/thermal_zone1/temp", "61500\n");
-    machine_write(machine, "/sys/kernel/debug/nvmap/iovmm/maps",
-                  "CLIENT   PROCESS   PID   SIZE\n  BASE  SIZE FLAGS\nuser  my detector  2114  81236K\n"
-                  "   0   4K  d000\nuser  Xorg  900  100K\ntotal      90112K\n");
+    machine_write(
+        machine, "/sys/kernel/debug/nvmap/iovmm/maps",
+        "CLIENT   PROCESS   PID   SIZE\n  BASE  SIZE FLAGS\nuser  my detector  2114  81236K\n"
+        "   0   4K  d000\nuser  Xorg  900  100K\ntotal      90112K\n");
 
     const struct device_sample *gpu = machine_sweep(machine, JETSON_GPU_ID);
 

@@ -5,11 +5,13 @@
 #include "tests/unit/support/machine.h"
 
 #define START (INT64_C(1700000000) * SECOND)
-#define AT(seconds) (START + (int64_t)(seconds) * SECOND)
-#define assert_near(got, expected) check_reading((struct metric[]){got}, expected, __FILE__, __LINE__)
+#define AT(seconds) (START + (int64_t)(seconds)*SECOND)
+#define assert_near(got, expected) \
+    check_reading((struct metric[]){got}, expected, __FILE__, __LINE__)
 
 /* Of the second that ends at that one. */
-static struct device_sample sample_of(enum device_kind kind, const char *id, int second, double busy)
+static struct device_sample sample_of(enum device_kind kind, const char *id, int second,
+                                      double busy)
 {
     struct device_sample sample = {.kind = kind, .time_ns = AT(second), .span_ns = SECOND};
 

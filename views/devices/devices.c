@@ -34,6 +34,29 @@ static void release(void *state)
         device_sample_free(&self->shown[--self->count]);
 }
 
+/* In steps, so that threads which are about as busy keep their places. */
+static int busy_step(const struct device_part *part)
+{
+    return (int)(part->readings[READING_BUSY].value / 10);
+}
+
+/* Puts each process's busiest threads first, since the rest may not fit. */
+static void sort_threads(struct device_sample *sample)
+{
+    struct device_part *parts = sample->parts;
+
+    for (size_t i = 1; i < sample->part_count; i++) {
+        struct device_part moving = parts[i];
+        size_t at = i;
+
+        for (; at && moving.kind == PART_THREAD && parts[at - 1].kind == PART_THREAD &&
+               busy_step(&parts[at - 1]) < busy_step(&moving);
+             at--)
+            parts[at] = parts[at - 1];
+        parts[at] = moving;
+    }
+}
+
 static void refresh(struct devices_state *self, const struct devices *devices)
 {
     release(self);
@@ -41,6 +64,7 @@ static void refresh(struct devices_state *self, const struct devices *devices)
         struct device_sample *sample = &self->shown[self->count++];
 
         device_sample_copy(sample, &devices->items[i].newest);
+        sort_threads(sample);
         memcpy(sample->unavailable, devices->items[i].unavailable, sizeof(sample->unavailable));
     }
 }

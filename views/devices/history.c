@@ -61,9 +61,9 @@ void history_title(struct area area, const struct view_context *context)
     char label[LABEL_MAX];
 
     if (context->path)
-        draw_rule(area, 0, "%s, with the worst latency of %s", span,
-                  path_label(label, sizeof(label), context->snapshot, context->path,
-                             area.width - 44));
+        draw_rule(
+            area, 0, "%s, with the worst latency of %s", span,
+            path_label(label, sizeof(label), context->snapshot, context->path, area.width - 44));
     else
         draw_rule(area, 0, "%s", span);
 }

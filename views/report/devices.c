@@ -13,12 +13,12 @@ static struct metric summarise(enum reading reading, struct tally tally)
     return peak ? tally_max(tally) : tally_mean(tally);
 }
 
-/* Limits and other readings that have no history are the newest. */
+/* Limits and other readings that have no history are the last known. */
 static struct metric device_figure(const struct report *report, const struct device *device,
                                    enum reading reading)
 {
     if (reading >= READING_TREND_COUNT)
-        return device->newest.readings[reading];
+        return device->last_known[reading];
     return summarise(reading, device_tally(device, reading, report->from_ns, INT64_MAX));
 }
 

@@ -12,7 +12,7 @@
 
 enum { HANG = -1, CRASH = -2, NOT_FOUND = 6, TOO_SMALL = 7, WRONG_VERSION = 25 };
 
-#define API(name, ...)                                           \
+#define API(name, ...)                                            \
     __attribute__((visibility("default"))) int name(__VA_ARGS__); \
     int name(__VA_ARGS__)
 #define GETTER(name, ...) API(nvmlDeviceGet##name, __attribute__((unused)) void *gpu, __VA_ARGS__)

@@ -50,10 +50,11 @@ const struct device_sample *machine_device(const struct machine *machine, const 
 const struct device_part *part_named(const struct device_sample *sample, const char *name);
 
 /* `owner` is a sample or a part. */
-#define assert_reading(owner, reading, expected) \
-    do { \
-        __auto_type checked = (owner); \
-        check_reading(checked ? &checked->readings[reading] : NULL, (expected), __FILE__, __LINE__); \
+#define assert_reading(owner, reading, expected)                                          \
+    do {                                                                                  \
+        __auto_type checked = (owner);                                                    \
+        check_reading(checked ? &checked->readings[reading] : NULL, (expected), __FILE__, \
+                      __LINE__);                                                          \
     } while (0)
 #define assert_unknown(owner, reading) assert_false((owner)->readings[reading].valid)
 
