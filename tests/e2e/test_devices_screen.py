@@ -23,7 +23,7 @@ def test_cores_processes_and_stage_threads_under_the_latency():
         screen.wait("cpu0")
         screen.press("w", "w")
         screen.wait("whole run")
-        for size in (40, 10), (200, 60), (80, 24):
+        for size in (40, 11), (200, 60), (80, 24):
             screen.resize(*size)
             screen.press("Esc", "Enter")
             screen.wait("CPU")

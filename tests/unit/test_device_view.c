@@ -28,7 +28,8 @@ static void add_sample(struct model *model, enum device_kind kind, int second)
     SET_TEXT(sample.id, "%s", device_kind_name(kind));
     sample.readings[READING_BUSY] = metric_of(second == SLOW_SECOND ? 100 : 5);
     for (int i = 0; kind == DEVICE_CPU && i < 96; i++)
-        device_sample_part(&sample, PART_CORE, SET_TEXT(name, "cpu%d", i), 0, 0);
+        device_sample_part(&sample, PART_CORE, SET_TEXT(name, "cpu%d", i), 0, 0)
+            ->readings[READING_BUSY] = metric_of(i);
     for (int i = 1; kind == DEVICE_CPU && i <= 30; i++)
         device_sample_part(&sample, PART_THREAD, SET_TEXT(name, "stage%d", i), 1, i)
             ->readings[READING_BUSY] = metric_of(i == 30 ? 99 : 1);
