@@ -109,7 +109,7 @@ void call_set_build(struct call *call, const char *options, const char *log)
 {
     char text[CALL_LOG_MAX];
 
-    if (!call || (call->log && !log))
+    if (!call || (call->log && (!log || (*call->log && !*log))))
         return;
     free(call->options);
     free(call->log);
@@ -142,7 +142,7 @@ uint64_t call_count(const struct call *call)
 
 double call_total_ns(const struct call *call)
 {
-    return moments_mean(&call->duration.moments) * (double)call->duration.moments.count;
+    return MIN(moments_mean(&call->duration.moments) * (double)call->duration.moments.count, 9e18);
 }
 
 struct metric call_bandwidth(const struct call *call)
@@ -225,6 +225,39 @@ struct metric calls_device_ns(const struct calls *calls, const char *stage)
             total = metric_of(total.value + credit->total_ns);
     }
     return total;
+}
+
+static const char *copy_name(struct names *names, const char *name)
+{
+    const char *copy = name ? names_get(names, name) : NULL;
+
+    return name && !copy ? "?" : copy;
+}
+
+void calls_copy(struct calls *out, struct names *names, const struct calls *calls)
+{
+    *out = (struct calls){0};
+    for (size_t i = 0; i < calls->count; i++) {
+        const struct call *call = calls->items[i];
+        struct call *copy = *ARRAY_PUSH(out->items, out->count) = xmemdup(call, 1, sizeof(*call));
+
+        copy->name = copy_name(names, call->name);
+        copy->scope = copy_name(names, call->scope);
+        copy->device = copy_name(names, call->device);
+        copy->duration = copy->wait = (struct histogram){0};
+        histogram_merge(&copy->duration, &call->duration);
+        histogram_merge(&copy->wait, &call->wait);
+        copy->options = call->options ? xstrdup(call->options) : NULL;
+        copy->log = call->log ? xstrdup(call->log) : NULL;
+        copy->credits = NULL;
+        copy->credit_count = 0;
+        for (size_t k = 0; k < call->credit_count; k++) {
+            struct call_credit *credit = ARRAY_PUSH(copy->credits, copy->credit_count);
+
+            *credit = call->credits[k];
+            credit->stage = copy_name(names, credit->stage);
+        }
+    }
 }
 
 void calls_reset(struct calls *calls)

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "core/base/map.h"
+#include "core/base/names.h"
 #include "core/base/units.h"
 #include "core/model/histogram.h"
 
@@ -75,7 +76,7 @@ void call_add_error(struct call *call, const char *error);
 /* Moves the runs of `from` to `into`. */
 void call_absorb(struct call *into, struct call *from);
 
-/* Keeps safe copies. `log` is NULL for a build that succeeded, which never hides a failed one. */
+/* Keeps safe copies. `log` is NULL for a build that succeeded. Only a log replaces a log. */
 void call_set_build(struct call *call, const char *options, const char *log);
 
 const char *call_kind_name(enum call_kind kind);
@@ -98,6 +99,9 @@ const struct call **calls_by_total(const struct calls *calls, size_t *count);
 
 /* The device's time on the kernels and transfers that a stage queued; unknown if it queued none. */
 struct metric calls_device_ns(const struct calls *calls, const char *stage);
+
+/* A copy to read, which outlives the model. Its names go in `names`. */
+void calls_copy(struct calls *out, struct names *names, const struct calls *calls);
 
 void calls_reset(struct calls *calls); /* clears the figures; records stay valid */
 void calls_free(struct calls *calls);
