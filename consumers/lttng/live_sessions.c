@@ -114,8 +114,7 @@ static void note_missing(struct model *model, const json_t *names)
     char text[sizeof(model->notes->text)];
 
     text_format(text, sizeof(text),
-                "There is no session %s yet, so everything is watched until it appears.%s", name,
-                model->config->screen ? " To create it, press 8, then c." : "");
+                "There is no session %s yet, so everything is watched until it appears.", name);
     if (!json_array_size(names))
         text_append(text, sizeof(text), "\nThe daemon has no other session.");
     for (size_t i = 0; i < MIN(json_array_size(names), NAMES_SHOWN); i++)
@@ -124,7 +123,7 @@ static void note_missing(struct model *model, const json_t *names)
     if (json_array_size(names) > NAMES_SHOWN)
         text_append(text, sizeof(text), " and %zu more", json_array_size(names) - NAMES_SHOWN);
     append_old_traces(text, sizeof(text), name);
-    model_note(model, NOTE_FACT, "session", "%s", text);
+    model_note(model, NOTE_FACT, "session-missing", "%s", text);
 }
 
 static void on_mirror(struct live *live, const json_t *news)
@@ -141,10 +140,12 @@ static void on_mirror(struct live *live, const json_t *news)
         return;
     model->sessions.missing = *name && !found && !*error;
     model->revision++;
+    if (model->sessions.missing)
+        note_missing(model, json_object_get(news, "names"));
+    else
+        model_drop_note(model, "session-missing");
     if (*error)
         model_note(model, NOTE_FACT, "session", "The rules are not being followed: %s", error);
-    else if (model->sessions.missing)
-        note_missing(model, json_object_get(news, "names"));
     else if (found && json_is_true(json_object_get(news, "empty")))
         model_note(model, NOTE_FACT, "session",
                    "Session %s has no user-space rule that is on. To add one: lttng enable-event "
