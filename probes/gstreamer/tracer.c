@@ -188,6 +188,8 @@ static void on_state_change(GObject *self, GstClockTime now, GstElement *element
     (void)now;
     if (change == GST_STATE_CHANGE_PAUSED_TO_PLAYING) {
         lttng_ust_tracepoint(pipetop_gst, mark, element, "playing");
+    } else if (change == GST_STATE_CHANGE_PLAYING_TO_PAUSED) {
+        lttng_ust_tracepoint(pipetop_gst, mark, element, "paused");
     } else if (change == GST_STATE_CHANGE_READY_TO_PAUSED) {
         links_graph_changed();
         lttng_ust_tracepoint(pipetop_gst, mark, element, "flush");

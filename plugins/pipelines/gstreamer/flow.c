@@ -11,6 +11,8 @@
 #include "core/base/text.h"
 #include "plugins/pipelines/gstreamer/match.h"
 
+#define SHORT_PUSH (SECOND / 2)
+
 static bool is_filter(const struct element *element)
 {
     return element->role == ROLE_FILTER || element->role == ROLE_RATE;
@@ -206,6 +208,19 @@ static void begin_call(struct input *input, struct element *caller, const struct
     input->call_blocks = caller ? caller->address : 0;
     if (caller && caller->pushes++ == 0)
         caller->blocked_since_ns = entry->time_ns;
+    if (caller && is_source(caller))
+        engine_stage_add_flags(caller->stage, STAGE_NO_STALL);
+}
+
+/* A source that is held up by its push, paused or finished is not silent by its own fault. */
+static void end_call(struct graph *graph, struct input *input, int64_t time_ns, bool accepted)
+{
+    const struct element *caller = graph_element(graph, input->call_blocks);
+
+    input_end_call(graph, input, time_ns);
+    if (caller && is_source(caller) && accepted && !caller->paused &&
+        time_ns - caller->blocked_since_ns < SHORT_PUSH)
+        engine_stage_remove_flags(caller->stage, STAGE_NO_STALL);
 }
 
 void flow_enter(struct graph *graph, struct input *input, const struct entry *entry)
@@ -283,7 +298,7 @@ void flow_leave(struct graph *graph, struct input *input, int64_t time_ns, int64
     }
     if (is_end(element) && element->role != ROLE_APPSINK)
         input_forget(graph, input, input->next);
-    input_end_call(graph, input, time_ns);
+    end_call(graph, input, time_ns, accepted);
 }
 
 /* A source posts QoS messages too, for frames that it lost before they were pushed. */
@@ -301,23 +316,50 @@ static void count_drop(struct graph *graph, struct element *element, int64_t tim
     engine_count_drops(graph->engine, element->stage, 1, time_ns);
 }
 
+/* What a leaky queue still holds at the end of the stream, it threw away. */
+static void empty(struct graph *graph, struct element *element, bool leaked, int64_t time_ns)
+{
+    for (size_t i = 0; i < element->input_count; i++) {
+        uint64_t left = input_forget(graph, element->inputs[i], element->inputs[i]->next);
+
+        element->inputs[i]->earliest = NO_TIME;
+        if (leaked && left)
+            engine_count_drops(graph->engine, element->stage, left, time_ns);
+    }
+}
+
+/* A sink keeps its frame until the pipeline plays again, which is no stall. */
+static void pause_sink(struct graph *graph, struct input *input)
+{
+    for (uint64_t serial = first_of_call(input); serial < input->next; serial++) {
+        struct arrival *arrival = input_at(input, serial);
+
+        if (arrival->open && !arrival->used) {
+            engine_abandon(graph->engine, arrival->span);
+            arrival->open = false;
+            arrival->span = (struct span_ref){0};
+        }
+    }
+}
+
 void flow_mark(struct graph *graph, struct element *element, const char *what, int64_t time_ns)
 {
-    bool drained = strcmp(what, "eos") == 0 && element->role == ROLE_LEAKY_QUEUE;
-
+    if (is_source(element) && strcmp(what, "drop") != 0)
+        engine_stage_add_flags(element->stage, STAGE_NO_STALL);
     if (strcmp(what, "drop") == 0) {
         count_drop(graph, element, time_ns);
     } else if (strcmp(what, "playing") == 0) {
         element->playing_ns = time_ns;
+        element->paused = false;
+    } else if (strcmp(what, "paused") == 0) {
+        element->paused = true;
+        for (size_t i = 0; is_end(element) && i < element->input_count; i++)
+            pause_sink(graph, element->inputs[i]);
     } else if (strcmp(what, "gone") == 0) {
         graph_remove_element(graph, element);
-    } else if (strcmp(what, "flush") == 0 || drained) {
-        for (size_t i = 0; i < element->input_count; i++) {
-            uint64_t left = input_forget(graph, element->inputs[i], element->inputs[i]->next);
-
-            element->inputs[i]->earliest = NO_TIME;
-            if (drained && left)
-                engine_count_drops(graph->engine, element->stage, left, time_ns);
-        }
+    } else if (strcmp(what, "flush") == 0) {
+        empty(graph, element, false, time_ns);
+    } else if (strcmp(what, "eos") == 0 && element->role == ROLE_LEAKY_QUEUE) {
+        empty(graph, element, true, time_ns);
     }
 }

@@ -18,5 +18,5 @@ void flow_enter(struct graph *graph, struct input *input, const struct entry *en
 void flow_leave(struct graph *graph, struct input *input, int64_t time_ns, int64_t late_ns,
                 bool accepted);
 
-/* `what` is "drop", "eos", "flush", "playing" or "gone". The element may be freed. */
+/* `what` is "drop", "eos", "flush", "paused", "playing" or "gone". The element may be freed. */
 void flow_mark(struct graph *graph, struct element *element, const char *what, int64_t time_ns);

@@ -82,6 +82,7 @@ struct element {
     unsigned pushes; /* that have not returned */
     int64_t blocked_ns, blocked_since_ns, released_ns;
     int64_t playing_ns;
+    bool paused;
     uint64_t frames;            /* that it started */
     uint64_t followed, guessed; /* outputs */
     bool doubted;               /* its stage carries the caveat for guesses */

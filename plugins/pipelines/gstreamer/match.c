@@ -148,10 +148,10 @@ static size_t guess(const struct element *element, const struct output_buffer *o
                     struct match *matches)
 {
     uint64_t running = output->stamp.running;
+    bool is_followed = element->followed > element->guessed;
     size_t count = 0;
 
-    if (element->role == ROLE_COMPOSITOR ||
-        (element->followed > element->guessed && running != NO_TIME))
+    if (element->role == ROLE_COMPOSITOR || (is_followed && running != NO_TIME))
         return 0;
     for (size_t i = 0; i < element->input_count; i++) {
         struct input *input = element->inputs[i];
@@ -165,7 +165,7 @@ static size_t guess(const struct element *element, const struct output_buffer *o
             return 1;
         }
     }
-    return keep_fresh(matches, count);
+    return is_followed ? 0 : keep_fresh(matches, count);
 }
 
 size_t match_output(const struct element *element, const struct output_buffer *output,

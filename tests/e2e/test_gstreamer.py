@@ -1,0 +1,162 @@
+"""Frames followed through real GStreamer elements, against the program's own times."""
+
+import os
+
+import pytest
+
+import harness
+from gstreamer import MS, assert_true, camera, latencies, read_rows, stage, step, watch
+
+ENCODER = "x264enc name=enc threads=1 bframes=3 b-adapt=false rc-lookahead=5 speed-preset=veryfast"
+
+
+def only_path(parsed, key):
+    assert list(harness.paths(parsed)) == [key]
+    return parsed["paths"][0]
+
+
+@pytest.mark.parametrize("tracers", ["", "pipetop(hooks=push)"], ids=["chain-hooks", "push-hooks"])
+def test_tee_and_funnel_give_two_paths_with_every_buffer(tracers):
+    parsed = watch(f"{camera(40, live=False)} ! tee name=t "
+                   "t. ! queue name=q2 ! identity name=via2 sleep-time=2000 ! f. "
+                   "t. ! queue name=q10 ! identity name=via10 sleep-time=10000 ! f. "
+                   "funnel name=f ! fakesink name=out", env={**os.environ, "GST_TRACERS": tracers})
+    paths = harness.paths(parsed)
+    assert len(paths) == 2
+    for ms in (2, 10):
+        path = paths[f"cam,caps,t,q{ms},via{ms},f,out"]
+        assert len(latencies(way=f"via{ms}")) == 40
+        assert_true(path, latencies(way=f"via{ms}"))
+        assert (path["plugin"], path["caveat"]) == ("gstreamer", None)
+        assert step(path, f"via{ms}")["mean_work_ns"] >= ms * MS
+        queue = step(path, f"q{ms}")
+        assert (queue["wait_kind"], queue["mean_work_ns"]) == ("wait", 0)
+        assert queue["mean_wait_ns"] > 5 * ms * MS
+
+
+def test_a_blocked_push_is_not_the_pushers_work():
+    parsed = watch(f"{camera(20, live=False)} ! tee name=t "
+                   "t. ! identity name=via1 sleep-time=20000 ! fakesink name=out1 async=false "
+                   "t. ! identity name=via2 ! fakesink name=out2 async=false")
+    second = harness.paths(parsed)["cam,caps,t,via2,out2"]
+    assert_true(second, latencies("out2"))
+    assert step(second, "via2")["mean_wait_ns"] >= 20 * MS
+    assert step(second, "t")["mean_work_ns"] < 5 * MS
+    assert all(stage(parsed, name)["duration_ns"]["p50"] < MS for name in ("cam", "caps", "t"))
+
+
+@pytest.mark.parametrize("rate", [50, 25])
+def test_compositor_gives_every_frame_of_each_input_once(rate):
+    parsed = watch(f"{camera(30, 50, 'cam1', False)} ! identity name=lag sleep-time=8000 ! mix. "
+                   f"{camera(30 * rate // 50, rate, 'cam2', False)} ! queue name=q ! mix. "
+                   "compositor name=mix ! fakesink name=out")
+    shown = {row.pts: row.time for row in read_rows("watched.txt", "out")}
+    paths = harness.paths(parsed)
+    assert len(paths) == 2
+    for key in ("cam1,caps1,lag,mix,out", "cam2,caps2,q,mix,out"):
+        assert_true(paths[key], [shown[row.pts] - row.time
+                                 for row in read_rows("watched.txt", key[:4])])
+    assert stage(parsed, "mix")["duration_ns"]["p50"] < 4 * MS  # waiting for `lag` is not work
+
+
+@pytest.mark.parametrize("rate", [24, 100])
+def test_videorate_gives_the_age_of_the_frame_that_it_chose(rate):
+    parsed = watch(f"{camera(30, 60, live=False)} ! identity name=lag sleep-time=10000 ! "
+                   f"videorate name=rate ! capsfilter name=to caps=video/x-raw,framerate={rate}/1 "
+                   "! fakesink name=out")
+    path = only_path(parsed, "cam,caps,lag,rate,to,out")
+    assert_true(path, latencies())
+    assert path["latency_ns"]["p50"] > 20 * MS
+    unused = 30 - len({row.born for row in read_rows("watched.txt", "out")})
+    assert unused - 2 <= stage(parsed, "rate")["dropped"] <= unused  # the last are never passed
+
+
+def test_an_encoder_that_reorders_frames():
+    parsed = watch(f"{camera(40, live=False)} ! identity name=lag sleep-time=5000 ! {ENCODER} ! "
+                   "tee name=t t. ! fakesink name=out1 async=false "
+                   "t. ! avdec_h264 name=dec max-threads=1 ! fakesink name=out2 async=false")
+    order = [row.pts for row in read_rows("watched.txt", "out1")]
+    assert order != sorted(order)
+    paths = harness.paths(parsed)
+    assert_true(paths["cam,caps,lag,enc,t,out1"], latencies("out1"))
+    assert_true(paths["cam,caps,lag,enc,t,dec,out2"], latencies("out2"))
+    assert paths["cam,caps,lag,enc,t,out1"]["latency_ns"]["p50"] > 20 * MS
+
+
+def test_bins_are_seen_through_and_equal_names_are_told_apart():
+    parsed = watch(f"{camera(20, live=False)} ! bin.( name=one identity name=a sleep-time=1000 "
+                   "bin.( name=deep identity name=b ) a. ! b. ) "
+                   "b. ! bin.( name=two identity name=a sleep-time=4000 ! fakesink name=out )")
+    path = only_path(parsed, "cam,caps,one/a,b,two/a,out")
+    assert_true(path, latencies())
+    assert step(path, "two/a")["mean_work_ns"] >= 4 * MS
+
+
+def test_a_slow_pad_probe_is_the_work_of_the_pads_element():
+    parsed = watch(f"{camera(20, live=False)} ! identity name=slowout ! identity name=plain ! "
+                   "identity name=slowin ! fakesink name=out")
+    assert_true(only_path(parsed, "cam,caps,slowout,plain,slowin,out"), latencies())
+    medians = [stage(parsed, name)["duration_ns"]["p50"] for name in ("slowout", "slowin", "plain")]
+    assert medians[0] > 5.9 * MS and medians[1] > 2.9 * MS and medians[2] < MS
+
+
+def test_a_path_that_ends_in_appsink_is_marked():
+    path = only_path(watch(f"{camera(20, live=False)} ! identity name=lag sleep-time=2000 ! "
+                           "appsink name=out sync=false"), "cam,caps,lag,out")
+    assert_true(path, latencies())
+    assert "not followed past out" in path["caveat"]
+
+
+def test_buffers_are_followed_from_appsink_to_appsrc():
+    parsed = watch(f"{camera(20, live=False)} ! appsink name=bridge sync=false async=false "
+                   "appsrc name=feed format=time ! identity name=lag sleep-time=5000 ! "
+                   "fakesink name=out async=false")
+    path = only_path(parsed, "cam,caps,bridge,feed,lag,out")
+    assert_true(path, latencies())
+    assert path["caveat"] is None
+
+
+@pytest.mark.parametrize("action", ["rewind", "loop"])
+def test_a_rewind_repeats_every_pts(action):
+    parsed = watch(f"{camera(1000, 12, live=False)} ! queue name=q max-size-buffers=4 ! "
+                   f"identity name=lag sleep-time=3000 ! {ENCODER} ! fakesink name=out", action)
+    assert len(latencies()) >= 36
+    path = only_path(parsed, "cam,caps,q,lag,enc,out")
+    assert_true(path, latencies())
+    assert path["dropped"] == 0
+
+
+def test_a_rebuilt_pipeline_continues_its_row():
+    parsed = watch(f"{camera(10, live=False)} ! queue name=q ! identity name=lag sleep-time=2000 ! "
+                   "fakesink name=out", "rebuild")
+    assert len(latencies()) == 30
+    assert_true(only_path(parsed, "cam,caps,q,lag,out"), latencies())
+
+
+@pytest.mark.parametrize("tracers", ["", "pipetop(hooks=push)"], ids=["chain-hooks", "push-hooks"])
+def test_buffer_lists(tracers):
+    parsed = watch(f"{camera(10, live=False)} ! rtpvrawpay name=pay mtu=600 ! queue name=q ! "
+                   "identity name=lag sleep-time=500 ! fakesink name=out", repeatable=False,
+                   env={**os.environ, "GST_TRACERS": tracers})
+    stats = only_path(parsed, "cam,caps,pay,q,lag,out")["latency_ns"]
+    assert stats["count"] == len(latencies()) > 50
+    if not tracers:
+        assert_true(parsed["paths"][0], latencies())
+
+
+def test_a_mixer_is_followed_by_time_and_says_so():
+    parsed = watch("audiotestsrc name=cam1 num-buffers=20 samplesperbuffer=441 ! mix. "
+                   "audiotestsrc name=cam2 num-buffers=20 samplesperbuffer=441 freq=220 ! "
+                   "identity name=lag sleep-time=5000 ! mix. audiomixer name=mix ! "
+                   "capsfilter name=to caps=audio/x-raw,rate=44100 ! fakesink name=out")
+    shown = {row.pts: row.time for row in read_rows("watched.txt", "out")}
+    for key in ("cam1,mix,to,out", "cam2,lag,mix,to,out"):
+        assert_true(harness.paths(parsed)[key], join="inferred", truth=[
+            shown[row.pts] - row.time for row in read_rows("watched.txt", key[:4])])
+
+
+def test_what_cannot_be_followed_is_marked():
+    parsed = watch("fakesrc name=bytes num-buffers=40 sizetype=fixed sizemax=3000 filltype=zero ! "
+                   "rawvideoparse name=parse width=64 height=48 ! fakesink name=out")
+    path = only_path(parsed, "bytes,parse,out")
+    assert path["join"] == "inferred" and "not followed through parse" in path["caveat"]
