@@ -239,6 +239,6 @@ def test_a_replay_on_screen_seeks():
     Path("flow.log").write_text(steady("early", 100) + steady("late", 100, EPOCH + 30_000_000))
     with Terminal("--replay", "flow.log") as screen:
         screen.wait("early", "late ")
-        screen.press("[")
+        screen.press(",")
         screen.wait_gone("late ")
         assert screen.quit() == 0
