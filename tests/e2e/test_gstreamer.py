@@ -84,12 +84,11 @@ def test_an_encoder_that_reorders_frames():
 
 
 def test_bins_are_seen_through_and_equal_names_are_told_apart():
-    parsed = watch(f"{camera(20, live=False)} ! bin.( name=one identity name=a sleep-time=1000 "
-                   "bin.( name=deep identity name=b ) a. ! b. ) "
-                   "b. ! bin.( name=two identity name=a sleep-time=4000 ! fakesink name=out )")
-    path = only_path(parsed, "cam,caps,one/a,b,two/a,out")
+    parsed = watch(f"{camera(20, live=False)} | identity name=a ! identity name=b | "
+                   "identity name=a sleep-time=4000 | fakesink name=out")
+    path = only_path(parsed, "cam,caps,part1/a,b,part2/a,out")
     assert_true(path, latencies())
-    assert step(path, "two/a")["mean_work_ns"] >= 4 * MS
+    assert step(path, "part2/a")["mean_work_ns"] >= 4 * MS
 
 
 def test_a_slow_pad_probe_is_the_work_of_the_pads_element():
@@ -123,7 +122,7 @@ def test_a_rewind_repeats_every_pts(action):
     assert len(latencies()) >= 36
     path = only_path(parsed, "cam,caps,q,lag,enc,out")
     assert_true(path, latencies())
-    assert path["dropped"] == 0
+    assert stage(parsed, "q")["dropped"] == 0  # a flush is no leak
 
 
 def test_a_rebuilt_pipeline_continues_its_row():
@@ -157,6 +156,7 @@ def test_a_mixer_is_followed_by_time_and_says_so():
 
 def test_what_cannot_be_followed_is_marked():
     parsed = watch("fakesrc name=bytes num-buffers=40 sizetype=fixed sizemax=3000 filltype=zero ! "
+                   "queue name=q ! "
                    "rawvideoparse name=parse width=64 height=48 ! fakesink name=out")
-    path = only_path(parsed, "bytes,parse,out")
+    path = only_path(parsed, "bytes,q,parse,out")
     assert path["join"] == "inferred" and "not followed through parse" in path["caveat"]

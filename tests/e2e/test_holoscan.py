@@ -13,7 +13,7 @@ EPOCH = 1_760_000_000_000_000
 ROUTES = [[["cam", "pre, fast (v2)", "view"], ["cam", "view"], ["cam", "view"]],
           [["cam", "a", "b", "a"]], [["mic", "frag.rec_old"]]]
 CONSOLE = ["[info] [gxf_executor.cpp:2045] Running Graph...", "(app:412): GLib-WARNING **: 1,2",
-           "(3, 224, 224)", "frame 7: (a) -> (b)", "12: done", "(gdb) "]
+           "(3, 224, 224)", "(1,3,640,640)", "frame 7: (a) -> (b)", "12: done", "(gdb) "]
 
 
 def make_records(seed, frames, start=EPOCH):

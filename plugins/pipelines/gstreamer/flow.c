@@ -148,6 +148,8 @@ static void use(struct graph *graph, const struct match *match, const struct ent
     bool fifo = element_is_fifo(element);
 
     arrival->used = true;
+    if (arrival->stamp.running == entry->stamp.running && entry->stamp.running != NO_TIME)
+        input->pts_shift = entry->stamp.pts - arrival->stamp.pts;
     if (fifo || element->role == ROLE_RATE || element->role == ROLE_COMPOSITOR) {
         uint64_t dropped = input_forget(graph, input, match->serial + fifo);
 

@@ -60,6 +60,7 @@ struct input {
     struct arrival *ring; /* holds the serial numbers first..next-1 */
     uint64_t capacity, first, next;
     uint64_t earliest; /* running time, of all that have arrived */
+    uint64_t pts_shift; /* that the element last added to a PTS */
     uint64_t selected; /* the buffer that a compositor is using, or 0 */
     bool told_drops;   /* the element reports its own, so they are not counted twice */
 

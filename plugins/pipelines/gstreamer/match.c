@@ -47,8 +47,9 @@ static uint64_t same_time(const struct input *input, const struct stamp *out)
 
     if (out->running != NO_TIME)
         serial = newest_like(input, 0, out, SAME_RUNNING);
+    /* At the seam of a loop, an encoder's reordered frames leave under the next segment. */
     if (serial == NONE && out->pts != NO_TIME)
-        serial = newest_like(input, 0, out, SAME_PTS);
+        serial = newest_like(input, 0, &(struct stamp){.pts = out->pts - input->pts_shift}, SAME_PTS);
     return serial;
 }
 

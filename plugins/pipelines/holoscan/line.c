@@ -75,15 +75,20 @@ static bool resembles_path(const char *text, const char *end)
 {
     const char *close = strchr(text, ')');
     const char *comma = strchr(text, ',');
-    const char *arrow = strstr(text, ARROW);
+    bool has_arrow = strstr(text, ARROW);
+    bool has_times = holds_times(text, end);
 
-    if (arrow && arrow > text && strchr(DIGITS, arrow[-1]) && comma && comma[1] != ' ')
-        return true;
     if (*text != '(')
+        return has_times && has_arrow;
+    if (comma && comma[1] == ' ' && !has_times)
         return false;
-    if (!close)
-        return !comma || comma[1] != ' ';
-    return comma && comma[1] != ' ' && (comma < close || arrow) && (arrow || close + 4 >= end);
+    return !close || has_arrow || (has_times && end[-1] == ')') || (comma && close + 1 == end);
+}
+
+/* A tensor's shape, like "(3,224,224)", lacks the last space and the times of a real path. */
+static bool is_tuple(const struct flow_line *line, const char *end)
+{
+    return line->count == 1 && !*end && line->hops[0].publish_ns < SECOND * SECOND;
 }
 
 enum flow_line_kind flow_line_parse(const char *text, struct flow_line *line)
@@ -102,6 +107,6 @@ enum flow_line_kind flow_line_parse(const char *text, struct flow_line *line)
         return FLOW_LINE_NUMBER;
     line->why = parse_path(text, end, line);
     if (!line->why)
-        return FLOW_LINE_PATH;
+        return is_tuple(line, end) ? FLOW_LINE_OTHER : FLOW_LINE_PATH;
     return resembles_path(text, end) ? FLOW_LINE_MALFORMED : FLOW_LINE_OTHER;
 }

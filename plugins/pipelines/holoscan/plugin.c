@@ -187,13 +187,11 @@ static int64_t take_line(void *context, const char *text, uint64_t number)
     return time_ns;
 }
 
-/* One hop alone, like "(1,2,3)", is too common in other text, unless its times are a clock's. */
 static bool recognise(const char *text)
 {
     struct flow_line line;
 
-    return flow_line_parse(text, &line) == FLOW_LINE_PATH &&
-           (line.count > 1 || line.hops[0].receive_ns > SECOND * SECOND);
+    return flow_line_parse(text, &line) == FLOW_LINE_PATH;
 }
 
 static bool finish(void *self, struct error *err)

@@ -179,16 +179,35 @@ static void play(GstElement *pipeline, bool rests)
         g_usleep(REST_US);
 }
 
-static void run(const char *action, const char *description)
+/* Parts that are joined by " | " become the bins part0, part1 and so on. */
+static GstElement *build(const char *description)
 {
+    gchar **parts = g_strsplit(description, " | ", 0);
     GError *error = NULL;
-    GstElement *pipeline = gst_parse_launch(description, &error);
+    GstElement *pipeline = parts[1] ? gst_pipeline_new(NULL) : gst_parse_launch(parts[0], &error);
+    GstElement *last = NULL;
 
+    for (int i = 0; parts[1] && parts[i] && !error; i++) {
+        GstElement *bin = gst_parse_bin_from_description(parts[i], TRUE, &error);
+        char name[16];
+
+        snprintf(name, sizeof(name), "part%d", i);
+        if (!error && !(gst_element_set_name(bin, name) && gst_bin_add(GST_BIN(pipeline), bin) &&
+                        (!last || gst_element_link(last, bin))))
+            exit(1);
+        last = bin;
+    }
     if (error) {
         fprintf(stderr, "%s\n", error->message);
         exit(1);
     }
+    g_strfreev(parts);
+    return pipeline;
+}
 
+static void run(const char *action, const char *description)
+{
+    GstElement *pipeline = build(description);
     GstIterator *elements = gst_bin_iterate_recurse(GST_BIN(pipeline));
 
     gst_iterator_foreach(elements, instrument, pipeline);
