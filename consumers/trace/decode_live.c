@@ -4,14 +4,17 @@
 #include "consumers/trace/decoder.h"
 #include "core/model/json.h"
 
-/* The protocol has no way to wait, so the viewer polls: often at first, less once it is quiet. */
-enum { POLL_US = 20000, QUIET_POLL_US = 50000, POLLS_UNTIL_QUIET = 100 };
+/*
+ * The protocol has no way to wait, so the viewer polls: about as often as the live timer flushes,
+ * or for a while much more often when buffers fill sooner than that.
+ */
+enum { POLL_US = 45000, BUSY_POLL_US = 4000, BUSY_MESSAGES = 1000, BUSY_POLLS = 16 };
 
 struct viewer {
     struct encoder *encoder;
     struct error *err;
     int64_t time_ns;
-    bool advanced; /* by inactivity, since the last record */
+    bool advanced; /* by inactivity, since the last poll */
     uint32_t streams;
 };
 
@@ -24,7 +27,6 @@ static void take(struct viewer *viewer, const bt_message *message)
 {
     if (encoder_time_of(message, &viewer->time_ns)) {
         encoder_message(viewer->encoder, message, 0, viewer->time_ns);
-        viewer->advanced = false;
         return;
     }
 
@@ -45,7 +47,8 @@ static void follow(void *context, bt_self_component_sink *sink)
 {
     struct viewer *viewer = context;
     bt_message_iterator *iterator = graph_iterate(sink, 0);
-    unsigned idle_polls = 0;
+    uint64_t since_poll = 0;
+    unsigned busy_polls = 0;
 
     for (bool attached = false; iterator; attached = true) {
         bt_message_array_const messages = NULL;
@@ -64,14 +67,16 @@ static void follow(void *context, bt_self_component_sink *sink)
                 take(viewer, messages[i]);
                 bt_message_put_ref(messages[i]);
             }
-            idle_polls = 0;
+            since_poll += count;
             continue;
         }
         if (viewer->advanced)
             encoder_record(viewer->encoder, WIRE_ADVANCE, 0, viewer->time_ns, NULL, 0);
         viewer->advanced = false;
         encoder_flush(viewer->encoder);
-        usleep(++idle_polls > POLLS_UNTIL_QUIET ? QUIET_POLL_US : POLL_US);
+        busy_polls = since_poll >= BUSY_MESSAGES ? BUSY_POLLS : busy_polls - (busy_polls > 0);
+        since_poll = 0;
+        usleep(busy_polls ? BUSY_POLL_US : POLL_US);
     }
     graph_take_error(viewer->err);
 }

@@ -8,7 +8,17 @@
 #include "consumers/trace/layout.h"
 #include "core/base/alloc.h"
 
-enum { NAME_BYTES = 1024, COMPOUND_BYTES = 1024, SKIPS_PER_SIGN_OF_LIFE = 1 << 16 };
+enum {
+    NAME_BYTES = 1024,
+    COMPOUND_BYTES = 1024,
+    SKIPS_PER_SIGN_OF_LIFE = 1 << 16,
+    LOST_PACKETS_MAX = 1 << 24,
+};
+
+/* The events in a stream's present packet and in the one before, and the packets lost between. */
+struct fill {
+    uint64_t events, before, lost_packets;
+};
 
 void encoder_flush(struct encoder *encoder)
 {
@@ -268,7 +278,43 @@ bool encoder_time_of(const bt_message *message, int64_t *time_ns)
     else if (type == BT_MESSAGE_TYPE_MESSAGE_ITERATOR_INACTIVITY)
         read_clock(bt_message_message_iterator_inactivity_borrow_clock_snapshot_const(message),
                    time_ns);
-    return is_loss(type);
+    return is_loss(type) || type == BT_MESSAGE_TYPE_PACKET_END;
+}
+
+static struct fill *fill_of(struct encoder *encoder, const bt_stream *stream)
+{
+    struct fill *fill = map_get(&encoder->fills, (uintptr_t)stream, 0);
+
+    if (!fill)
+        map_put(&encoder->fills, (uintptr_t)stream, 0, fill = xcalloc(1, sizeof(*fill)));
+    return fill;
+}
+
+/* Nothing says how many events a lost packet held. The fuller of its neighbours is a fair guess. */
+static void end_packet(struct encoder *encoder, const bt_packet *packet, uint32_t stream,
+                       int64_t time_ns)
+{
+    struct fill *fill = fill_of(encoder, bt_packet_borrow_stream_const(packet));
+    struct wire_loss loss = {fill->lost_packets * MAX(fill->events, fill->before), time_ns};
+
+    /* A count that absurd comes from a damaged header. */
+    if (loss.count && fill->lost_packets < LOST_PACKETS_MAX && !skipped(encoder))
+        encoder_record(encoder, WIRE_LOST_ESTIMATE, stream, time_ns, &loss, sizeof(loss));
+    *fill = (struct fill){.before = fill->events};
+}
+
+static void send_loss(struct encoder *encoder, const bt_message *message, uint32_t stream,
+                      int64_t time_ns)
+{
+    bool of_packets = bt_message_get_type(message) == BT_MESSAGE_TYPE_DISCARDED_PACKETS;
+    struct wire_loss loss = read_loss(message, &time_ns);
+
+    if (of_packets)
+        fill_of(encoder, bt_message_discarded_packets_borrow_stream_const(message))->lost_packets =
+            loss.count;
+    if (!skipped(encoder))
+        encoder_record(encoder, of_packets ? WIRE_LOST_PACKETS : WIRE_LOST_EVENTS, stream, time_ns,
+                       &loss, sizeof(loss));
 }
 
 void encoder_message(struct encoder *encoder, const bt_message *message, uint32_t stream,
@@ -277,13 +323,13 @@ void encoder_message(struct encoder *encoder, const bt_message *message, uint32_
     bt_message_type type = bt_message_get_type(message);
 
     if (type == BT_MESSAGE_TYPE_EVENT) {
-        send_event(encoder, bt_message_event_borrow_event_const(message), stream, time_ns);
-    } else if (is_loss(type) && !skipped(encoder)) {
-        struct wire_loss loss = read_loss(message, &time_ns);
+        const bt_event *event = bt_message_event_borrow_event_const(message);
 
-        encoder_record(encoder,
-                       type == BT_MESSAGE_TYPE_DISCARDED_EVENTS ? WIRE_LOST_EVENTS
-                                                                : WIRE_LOST_PACKETS,
-                       stream, time_ns, &loss, sizeof(loss));
+        fill_of(encoder, bt_event_borrow_stream_const(event))->events++;
+        send_event(encoder, event, stream, time_ns);
+    } else if (type == BT_MESSAGE_TYPE_PACKET_END) {
+        end_packet(encoder, bt_message_packet_end_borrow_packet_const(message), stream, time_ns);
+    } else {
+        send_loss(encoder, message, stream, time_ns);
     }
 }

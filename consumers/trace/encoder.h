@@ -18,16 +18,17 @@ struct encoder {
 
     struct map layouts; /* by event class */
     struct map named;   /* the processes whose names were sent */
+    struct map fills;   /* how full each stream's packets are */
     uint32_t class_count;
     struct wire_event last; /* of the previous event */
     size_t used;
     char bytes[ENCODER_BATCH + WIRE_RECORD_MAX];
 };
 
-/* Leaves `*time_ns` alone if the message has no time. False for a message that is never sent. */
+/* Leaves `*time_ns` alone if the message has no time. False for a message of no interest. */
 bool encoder_time_of(const bt_message *message, int64_t *time_ns);
 
-/* An event or a loss; others are ignored. */
+/* Takes a message for which encoder_time_of() is true. */
 void encoder_message(struct encoder *encoder, const bt_message *message, uint32_t stream,
                      int64_t time_ns);
 

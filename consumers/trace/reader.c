@@ -1,12 +1,12 @@
 #include "consumers/trace/reader.h"
 
-#include <inttypes.h>
-#include <sched.h>
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "consumers/trace/harm.h"
 #include "consumers/trace/lane.h"
 #include "consumers/trace/path.h"
+#include "consumers/trace/share.h"
 #include "core/base/alloc.h"
 #include "core/base/text.h"
 #include "core/model/json.h"
@@ -15,10 +15,8 @@
 #define PATIENCE (4 * SECOND)
 
 enum {
-    LANES_MAX = 4,        /* main could not keep up with more */
-    BUSY_BYTES = 1 << 20, /* less is not worth a decoder of its own */
+    PATIENCE_NS_PER_BYTE = 20, /* opening a trace that has no index means walking it */
     RECORDS_PER_CLOCK_READ = 512,
-    DAMAGE_ALERTS_MAX = 16,
     OTHER_RUNS_LISTED = 8,
 };
 
@@ -29,7 +27,7 @@ struct reader {
     enum input input;
     struct reader_status status;
     json_t *job; /* what all lanes' jobs share */
-    struct lane lanes[LANES_MAX];
+    struct lane lanes[SHARES_MAX];
     size_t lane_count;
 
     struct errand surveyor;
@@ -43,9 +41,7 @@ struct reader {
     void *companion;
     int64_t companion_due_ns;
 
-    unsigned damage_count;
-    char first_damage[512];
-    uint64_t lost_packets;
+    struct harm harm;
 };
 
 static struct reader *reader_new(struct run *run, enum input input)
@@ -55,6 +51,7 @@ static struct reader *reader_new(struct run *run, enum input input)
 
     reader->run = run;
     reader->input = input;
+    reader->harm = (struct harm){.run = run, .silent = input == INPUT_PRIME};
     reader->status.time_ns = reader->status.begin_ns = TIME_UNKNOWN;
     reader->companion_due_ns = INT64_MAX;
     reader->job = json_pack("{s:s, s:b, s:o}", "do", input == INPUT_LIVE ? "live" : "files",
@@ -126,80 +123,19 @@ void reader_set_companion(struct reader *reader, reader_catch_up_fn *catch_up, v
     reader->companion_due_ns = INT64_MIN;
 }
 
-static void report_damage(struct reader *reader, const char *text)
-{
-    struct model *model = reader->run->model;
-
-    if (reader->damage_count++ == 0)
-        text_copy(reader->first_damage, sizeof(reader->first_damage), text);
-    if (reader->input == INPUT_TRACES && reader->damage_count <= DAMAGE_ALERTS_MAX)
-        alerts_raise(&model->alerts, ALERT_DAMAGE, model->now_ns, "%s%s", text,
-                     reader->damage_count == DAMAGE_ALERTS_MAX ? "; later damage is not listed"
-                                                               : "");
-}
-
-static size_t count_decoders(const json_t *streams)
-{
-    const char *forced = getenv("PIPETOP_DECODERS");
-    size_t wanted = 0;
-    cpu_set_t cpus;
-
-    for (size_t i = 0; i < json_array_size(streams); i++)
-        wanted += json_get_integer(json_array_get(streams, i), "bytes") >= BUSY_BYTES;
-    if (sched_getaffinity(0, sizeof(cpus), &cpus) == 0)
-        wanted = MIN(wanted, (size_t)CPU_COUNT(&cpus));
-    if (forced)
-        wanted = strtoul(forced, NULL, 10);
-    return MIN(CLAMP(wanted, 1, LANES_MAX), json_array_size(streams));
-}
-
-struct share {
-    size_t stream;
-    int64_t bytes;
-};
-
-static int largest_first(const void *one, const void *other)
-{
-    const struct share *a = one;
-    const struct share *b = other;
-
-    return (a->bytes < b->bytes) - (a->bytes > b->bytes);
-}
-
-/* Gives each stream, largest first, to the decoder that has the least so far. */
 static void start_lanes(struct reader *reader, const json_t *streams)
 {
-    size_t count = json_array_size(streams);
-    size_t lane_count = count_decoders(streams);
-    struct share *shares = xcalloc(count, sizeof(*shares));
-    size_t *owners = xcalloc(count, sizeof(*owners));
-    int64_t loads[LANES_MAX] = {0};
+    struct share shares[SHARES_MAX];
+    size_t count = share_streams(streams, shares);
 
-    for (size_t i = 0; i < count; i++)
-        shares[i] = (struct share){i, json_get_integer(json_array_get(streams, i), "bytes") + 1};
-    qsort(shares, count, sizeof(*shares), largest_first);
     for (size_t i = 0; i < count; i++) {
-        size_t *owner = &owners[shares[i].stream];
-
-        for (size_t j = 1; j < lane_count; j++)
-            *owner = loads[j] < loads[*owner] ? j : *owner;
-        loads[*owner] += shares[i].bytes;
-    }
-    for (size_t j = 0; j < lane_count; j++) {
         struct lane *lane = add_lane(reader);
-        json_t *own = json_array();
 
-        for (size_t i = 0; i < count; i++)
-            if (owners[i] == j)
-                json_array_append(own, json_array_get(streams, i));
-        json_object_set_new(lane->job, "streams", own);
+        json_object_set_new(lane->job, "streams", shares[i].streams);
         json_object_set(lane->job, "traces", json_object_get(reader->plan, "traces"));
-        /* Opening a trace that has no index means walking it: allow for a slow disk. */
-        lane->patience_ns = PATIENCE + loads[j] * 20;
+        lane->patience_ns = PATIENCE + shares[i].bytes * PATIENCE_NS_PER_BYTE;
         lane_start(lane);
     }
-    free(shares);
-    free(owners);
 }
 
 static void note_other_runs(const struct reader *reader)
@@ -250,38 +186,19 @@ static void report_survey(struct reader *reader)
     json_t *damage = json_object_get(reader->plan, "damage");
 
     for (size_t i = 0; i < json_array_size(damage); i++)
-        report_damage(reader, json_string_value(json_array_get(damage, i)));
+        harm_damage(&reader->harm, "%s", json_string_value(json_array_get(damage, i)));
     json_array_clear(damage);
-}
-
-static void take_loss(struct reader *reader, bool of_packets, struct wire_loss loss)
-{
-    struct model *model = reader->run->model;
-
-    feed_gap(reader->run->feed, of_packets ? 0 : loss.count, wire_tame_time(loss.until_ns));
-    if (of_packets) {
-        reader->lost_packets += loss.count;
-        model_note(model, NOTE_FACT, "lost-packets",
-                   "%" PRIu64 " whole packets are missing from the trace. Their events cannot be "
-                   "counted, so more were lost than is shown.",
-                   reader->lost_packets);
-    } else if (!loss.count) {
-        model_note(
-            model, NOTE_FACT, "lost-uncounted",
-            "Events were lost before, or in, the first packet read. They cannot be counted.");
-    }
 }
 
 static void take_break(struct reader *reader, uint32_t stream)
 {
     const json_t *entry = json_array_get(json_object_get(reader->plan, "streams"), stream);
-    char text[512];
 
     feed_gap(reader->run->feed, 0, reader->run->model->now_ns);
-    report_damage(reader, text_format(text, sizeof(text),
-                                      "%s cannot be decoded from here on: "
-                                      "left out the rest of it",
-                                      json_get_text(entry, "name")));
+    harm_damage(&reader->harm,
+                "%s cannot be decoded from here on: "
+                "left out the rest of it",
+                json_get_text(entry, "name"));
 }
 
 static bool take_event(struct reader *reader, struct lane *lane)
@@ -323,7 +240,7 @@ static bool take(struct reader *reader, struct lane *lane)
     } else if (kind == WIRE_BROKEN) {
         take_break(reader, inlet->head.stream);
     } else {
-        take_loss(reader, kind == WIRE_LOST_PACKETS, loss);
+        harm_loss(&reader->harm, kind, loss);
     }
     return true;
 }
@@ -400,7 +317,6 @@ static void follow_file_lanes(struct reader *reader)
     struct reader_status *status = &reader->status;
     double begin = (double)json_get_integer(reader->plan, "begin_ns");
     double length = (double)json_get_integer(reader->plan, "end_ns") - begin;
-    char text[sizeof(status->cause.text)];
 
     if (length > 0)
         status->progress = metric_of(CLAMP(((double)status->time_ns - begin) / length, 0, 1));
@@ -410,15 +326,16 @@ static void follow_file_lanes(struct reader *reader)
     report_survey(reader);
     for (size_t i = 0; i < reader->lane_count; i++)
         if (reader->lanes[i].state == LANE_FAILED)
-            report_damage(reader, text_format(text, sizeof(text),
-                                              "left out the rest of some "
-                                              "streams: %s",
-                                              reader->lanes[i].cause.text));
+            harm_damage(&reader->harm,
+                        "left out the rest of some "
+                        "streams: %s",
+                        reader->lanes[i].cause.text);
     status->progress = metric_of(1);
-    status->state = status->events || !reader->damage_count ? READER_ENDED : READER_FAILED;
+    status->state = status->events || !reader->harm.damage_count ? READER_ENDED : READER_FAILED;
     if (status->state == READER_FAILED)
         error_set(&status->cause, "no event could be read from %s: %s; copy the whole trace again",
-                  path_from_json(json_object_get(reader->plan, "run")).text, reader->first_damage);
+                  path_from_json(json_object_get(reader->plan, "run")).text,
+                  reader->harm.first_damage);
 }
 
 void reader_step(struct reader *reader, const struct pollset *set)

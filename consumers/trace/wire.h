@@ -15,13 +15,14 @@ enum {
 
 enum wire_kind {
     /* Merged with those of other decoders by time, then by stream. */
-    WIRE_EVENT,        /* wire_event, then 8 bytes or a text for each field */
-    WIRE_CLASS,        /* wire_class, its name, then a wire_field and a name for each field */
-    WIRE_NAME,         /* wire_event, then the name of its process */
-    WIRE_LOST_EVENTS,  /* wire_loss */
-    WIRE_LOST_PACKETS, /* wire_loss */
-    WIRE_BROKEN,       /* the stream cannot be read any further */
-    WIRE_ADVANCE,      /* time has passed with no events */
+    WIRE_EVENT,         /* wire_event, then 8 bytes or a text for each field */
+    WIRE_CLASS,         /* wire_class, its name, then a wire_field and a name for each field */
+    WIRE_NAME,          /* wire_event, then the name of its process */
+    WIRE_LOST_EVENTS,   /* wire_loss */
+    WIRE_LOST_PACKETS,  /* wire_loss */
+    WIRE_LOST_ESTIMATE, /* wire_loss; of the events in packets that were lost before */
+    WIRE_BROKEN,        /* the stream cannot be read any further */
+    WIRE_ADVANCE,       /* time has passed with no events */
 
     /* Of the decoder itself; their time means nothing. */
     WIRE_ALIVE, /* a uint32_t, the streams open; the first says that the input is open */

@@ -114,8 +114,10 @@ def test_no_latency_is_measured_across_a_loss(number, discarded):
     trace.packet(0, sink(90_000, 0), number, discarded)
     trace.packet(0, frames(100_000, 2), number + 1, discarded)
     parsed = harness.report("--replay", "trace")
-    assert parsed["events"]["lost"] == discarded and latency(parsed) == (5, 110, 110)
-    assert discarded or "2 whole packets are missing" in parsed["notes"][0]
+    assert latency(parsed) == (5, 110, 110) and harness.alerts(parsed, "loss")
+    # Missing packets are taken to be as full as the fuller neighbour.
+    assert parsed["events"]["lost"] == (discarded or 2 * 14)
+    assert discarded or "2 whole packets" in parsed["notes"][0] and "estimate" in parsed["notes"][0]
 
 
 def test_no_latency_is_measured_between_the_parts_of_a_recording():

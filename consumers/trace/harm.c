@@ -1,0 +1,52 @@
+#include "consumers/trace/harm.h"
+
+#include <inttypes.h>
+
+#include "core/base/alloc.h"
+#include "core/base/text.h"
+
+enum { DAMAGE_ALERTS_MAX = 16 };
+
+/* No tracer loses this many at once: the packet's header is damaged. */
+#define ABSURD_COUNT (UINT64_C(1) << 40)
+
+void harm_damage(struct harm *harm, const char *format, ...)
+{
+    struct model *model = harm->run->model;
+    char text[1024];
+    va_list args;
+
+    va_start(args, format);
+    text_vformat(text, sizeof(text), format, args);
+    va_end(args);
+    if (harm->damage_count++ == 0)
+        text_copy(harm->first_damage, sizeof(harm->first_damage), text);
+    if (!harm->silent && harm->damage_count <= DAMAGE_ALERTS_MAX)
+        alerts_raise(&model->alerts, ALERT_DAMAGE, model->now_ns, "%s%s", text,
+                     harm->damage_count == DAMAGE_ALERTS_MAX ? "; later damage is not listed" : "");
+}
+
+void harm_loss(struct harm *harm, enum wire_kind kind, struct wire_loss loss)
+{
+    struct model *model = harm->run->model;
+    struct feed *feed = harm->run->feed;
+
+    if (loss.count >= ABSURD_COUNT) {
+        feed_gap(feed, 0, wire_tame_time(loss.until_ns));
+        harm_damage(harm, "a packet's count of losses is damaged: left out the frames in it");
+        return;
+    }
+    /* An estimate comes at the end of the packet after the loss, so its gap is empty. */
+    feed_gap(feed, kind == WIRE_LOST_PACKETS ? 0 : loss.count, wire_tame_time(loss.until_ns));
+    if (kind == WIRE_LOST_EVENTS && !loss.count)
+        model_note(
+            model, NOTE_FACT, "lost-uncounted",
+            "Events were lost before, or in, the first packet read. They cannot be counted.");
+    if (kind == WIRE_LOST_EVENTS)
+        return;
+    *(kind == WIRE_LOST_PACKETS ? &harm->lost_packets : &harm->estimated_events) += loss.count;
+    model_note(model, NOTE_FACT, "lost-packets",
+               "%" PRIu64 " whole packets were lost, and nothing counts their events: %" PRIu64
+               " of those shown as lost are an estimate, from the packets on either side.",
+               harm->lost_packets, harm->estimated_events);
+}
