@@ -375,7 +375,7 @@ struct inference inference_make(struct source *source, enum urgency urgency)
 
 void inference_free(struct inference *all)
 {
-    series_free(&all->series);
+    series_list_free(&all->series);
     free(all->candidates);
     free(all->relations);
 }

@@ -225,7 +225,7 @@ struct series_list series_gather(struct source *source)
     return list;
 }
 
-void series_free(struct series_list *list)
+void series_list_free(struct series_list *list)
 {
     cut_list(list, 0);
     free(list->items);

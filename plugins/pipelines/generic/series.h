@@ -42,7 +42,7 @@ struct fit {
 
 /* Also sets the verdict of each track that is no stage yet. */
 struct series_list series_gather(struct source *source);
-void series_free(struct series_list *list);
+void series_list_free(struct series_list *list);
 
 /* The label as text; NULL if it has none. */
 const char *series_label(const struct series *series, char buffer[24]);

@@ -41,10 +41,10 @@ static const struct message *find_message(struct ros *ros, struct ros_take *take
     if (take->kind == KEY_NONE || !take->key)
         return NULL;
 
-    const struct message *message = ledger_find(&ros->ledger, take->kind, take->key, topic);
+    const struct message *message = messages_find(&ros->sent, take->kind, take->key, topic);
 
     if (!message && take->kind == KEY_STAMP && (int64_t)take->key > 0)
-        message = ledger_nearest(&ros->ledger, (int64_t)take->key, topic, &taker->taken);
+        message = messages_nearest(&ros->sent, (int64_t)take->key, topic, &taker->taken);
     return message;
 }
 
@@ -169,7 +169,7 @@ void ros_on_intra_dispatch(const struct ros_event *at)
 void ros_on_dequeue(const struct ros_event *at)
 {
     uint64_t key = local_key(at, ros_integer(at, 0), ros_integer(at, 1));
-    struct message *message = ledger_find(&at->ros->ledger, KEY_SLOT, key, NULL);
+    struct message *message = messages_find(&at->ros->sent, KEY_SLOT, key, NULL);
 
     settle_take(at);
 
@@ -254,7 +254,7 @@ static unsigned depth_of(const struct ros_thread *thread, uint64_t address)
 static void end_publish(const struct ros_event *at)
 {
     if (at->thread->sending)
-        ledger_end_publish(&at->ros->ledger, at->thread->sending, at->time_ns);
+        messages_end_publish(&at->ros->sent, at->thread->sending, at->time_ns);
     at->thread->sending = 0;
 }
 
@@ -382,9 +382,9 @@ static void send_message(const struct ros_event *at, struct ros_object *publishe
         return;
     thread->sending =
         sent_inside_too
-            ? ledger_add(&at->ros->ledger, thread->intra_producer, thread->intra_ns, at->time_ns,
+            ? messages_add(&at->ros->sent, thread->intra_producer, thread->intra_ns, at->time_ns,
                          publisher->text)
-            : ledger_add(&at->ros->ledger, producer_of(at, publisher, handoff_ns), handoff_ns,
+            : messages_add(&at->ros->sent, producer_of(at, publisher, handoff_ns), handoff_ns,
                          at->time_ns, publisher->text);
 }
 
@@ -396,7 +396,7 @@ void ros_on_publish(const struct ros_event *at)
 void ros_on_stamp(const struct ros_event *at)
 {
     if (ros_integer(at, 0))
-        ledger_set_key(&at->ros->ledger, at->thread->sending, KEY_STAMP, ros_integer(at, 0));
+        messages_set_key(&at->ros->sent, at->thread->sending, KEY_STAMP, ros_integer(at, 0));
 }
 
 void ros_on_rmw_publish(const struct ros_event *at)
@@ -433,7 +433,7 @@ void ros_on_payload_stamp(const struct ros_event *at)
     const struct ros_payload *payload = payload_at(at, ros_integer(at, 1));
 
     if (payload->address == ros_integer(at, 1))
-        ledger_set_key(&at->ros->ledger, payload->number, KEY_STAMP, ros_integer(at, 0));
+        messages_set_key(&at->ros->sent, payload->number, KEY_STAMP, ros_integer(at, 0));
     else
         ros_on_stamp(at);
 }
@@ -443,10 +443,10 @@ static void enter_inside(const struct ros_event *at, enum key_kind kind, uint64_
     const struct ros_thread *thread = at->thread;
     const struct ros_object *publisher = thread->intra_publisher;
     uint64_t number =
-        ledger_add(&at->ros->ledger, publisher ? thread->intra_producer : (struct span_ref){0},
+        messages_add(&at->ros->sent, publisher ? thread->intra_producer : (struct span_ref){0},
                    thread->intra_ns, at->time_ns, publisher ? publisher->text : NULL);
 
-    ledger_set_key(&at->ros->ledger, number, kind, key);
+    messages_set_key(&at->ros->sent, number, kind, key);
 }
 
 void ros_on_intra_publish(const struct ros_event *at)

@@ -222,7 +222,7 @@ static void ros_forget(void *self)
 {
     struct ros *ros = self;
 
-    ledger_forget(&ros->ledger);
+    messages_forget(&ros->sent);
     for (size_t i = 0; i < ros->processes.capacity; i++)
         if (ros->processes.entries[i].value)
             forget_process(ros->processes.entries[i].value);

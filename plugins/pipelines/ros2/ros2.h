@@ -1,7 +1,7 @@
 /* What the files of the ROS 2 plugin share. docs/ros2.md says what it measures. */
 #pragma once
 
-#include "plugins/pipelines/ros2/ledger.h"
+#include "plugins/pipelines/ros2/messages.h"
 #include "plugins/pipelines/rules/rules.h"
 
 enum {
@@ -128,7 +128,7 @@ struct ros {
     struct ros_thread *recent; /* of the last event */
     size_t records;
     bool full;
-    struct ledger ledger;
+    struct messages sent;
 };
 
 /* An event as its handler sees it. */

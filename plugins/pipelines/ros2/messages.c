@@ -1,4 +1,4 @@
-#include "plugins/pipelines/ros2/ledger.h"
+#include "plugins/pipelines/ros2/messages.h"
 
 #include "core/base/alloc.h"
 
@@ -9,9 +9,9 @@
 
 enum { CHAIN_MAX = 64, SCAN_MAX = 512, CLEAR_LEAD = 3 };
 
-static uint64_t *bucket_of(struct ledger *ledger, uint64_t key)
+static uint64_t *bucket_of(struct messages *sent, uint64_t key)
 {
-    return &ledger->buckets[(key * 0x9e3779b97f4a7c15U >> 40) % LEDGER_SIZE];
+    return &sent->buckets[(key * 0x9e3779b97f4a7c15U >> 40) % MESSAGES_MAX];
 }
 
 static bool may_be(const char *topic, const char *other)
@@ -19,28 +19,28 @@ static bool may_be(const char *topic, const char *other)
     return topic == other || !topic || !other;
 }
 
-uint64_t ledger_add(struct ledger *ledger, struct span_ref producer, int64_t handoff_ns,
+uint64_t messages_add(struct messages *sent, struct span_ref producer, int64_t handoff_ns,
                     int64_t time_ns, const char *topic)
 {
-    ledger->messages[++ledger->newest % LEDGER_SIZE] = (struct message){
+    sent->items[++sent->newest % MESSAGES_MAX] = (struct message){
         .producer = producer,
         .handoff_ns = handoff_ns,
         .time_ns = time_ns,
         .topic = topic,
         .busy_ns = PUBLISH_MAX_NS,
     };
-    return ledger->newest;
+    return sent->newest;
 }
 
-void ledger_set_key(struct ledger *ledger, uint64_t number, enum key_kind kind, uint64_t key)
+void messages_set_key(struct messages *sent, uint64_t number, enum key_kind kind, uint64_t key)
 {
-    struct message *message = ledger_at(ledger, number);
+    struct message *message = messages_at(sent, number);
 
     if (!message || message->kind != KEY_NONE)
         return;
 
-    uint64_t *bucket = bucket_of(ledger, key);
-    const struct message *head = kind == KEY_STAMP ? NULL : ledger_at(ledger, *bucket);
+    uint64_t *bucket = bucket_of(sent, key);
+    const struct message *head = kind == KEY_STAMP ? NULL : messages_at(sent, *bucket);
 
     message->kind = kind;
     message->key = key;
@@ -51,21 +51,21 @@ void ledger_set_key(struct ledger *ledger, uint64_t number, enum key_kind kind, 
     *bucket = number;
 }
 
-void ledger_end_publish(struct ledger *ledger, uint64_t number, int64_t time_ns)
+void messages_end_publish(struct messages *sent, uint64_t number, int64_t time_ns)
 {
-    struct message *message = ledger_at(ledger, number);
+    struct message *message = messages_at(sent, number);
 
     if (message)
         message->busy_ns = (int32_t)CLAMP(time_ns - message->time_ns, 0, PUBLISH_MAX_NS);
 }
 
-struct message *ledger_find(struct ledger *ledger, enum key_kind kind, uint64_t key,
+struct message *messages_find(struct messages *sent, enum key_kind kind, uint64_t key,
                             const char *topic)
 {
-    struct message *message = ledger_at(ledger, *bucket_of(ledger, key));
+    struct message *message = messages_at(sent, *bucket_of(sent, key));
     struct message *found = NULL;
 
-    for (int i = 0; message && i < CHAIN_MAX; i++, message = ledger_at(ledger, message->older)) {
+    for (int i = 0; message && i < CHAIN_MAX; i++, message = messages_at(sent, message->older)) {
         if (message->key != key || message->kind != kind || !may_be(topic, message->topic))
             continue;
         if (kind != KEY_STAMP)
@@ -79,19 +79,19 @@ struct message *ledger_find(struct ledger *ledger, enum key_kind kind, uint64_t 
 }
 
 /* The newest message entered at or before that time, or one that is no longer kept. */
-static uint64_t number_at(struct ledger *ledger, int64_t time_ns)
+static uint64_t number_at(struct messages *sent, int64_t time_ns)
 {
-    uint64_t number = ledger->newest;
+    uint64_t number = sent->newest;
     uint64_t step = 1;
     bool widening = true;
 
     /* Most takes are of a recent message: gallop back, then close in. */
-    const struct message *message = ledger_at(ledger, number);
+    const struct message *message = messages_at(sent, number);
 
     if (!message || message->time_ns <= time_ns)
         return number;
     while (step) {
-        message = step < number ? ledger_at(ledger, number - step) : NULL;
+        message = step < number ? messages_at(sent, number - step) : NULL;
         if (message && message->time_ns > time_ns)
             number -= step;
         else
@@ -118,10 +118,10 @@ struct search {
 };
 
 /* Looks outward from `number` in one direction. */
-static void scan(struct ledger *ledger, struct search *search, uint64_t number, int direction)
+static void scan(struct messages *sent, struct search *search, uint64_t number, int direction)
 {
-    for (int i = 0; i < SCAN_MAX && number <= ledger->newest; i++, number += (uint64_t)direction) {
-        const struct message *message = ledger_at(ledger, number);
+    for (int i = 0; i < SCAN_MAX && number <= sent->newest; i++, number += (uint64_t)direction) {
+        const struct message *message = messages_at(sent, number);
         int64_t distance = message ? (message->time_ns - search->stamp_ns) * direction : INT64_MAX;
 
         if (distance > (direction < 0 ? PUBLISH_MAX_NS : NEAR_NS) ||
@@ -138,16 +138,16 @@ static void scan(struct ledger *ledger, struct search *search, uint64_t number, 
     }
 }
 
-struct message *ledger_nearest(struct ledger *ledger, int64_t stamp_ns, const char *topic,
+struct message *messages_nearest(struct messages *sent, int64_t stamp_ns, const char *topic,
                                struct recent_takes *taken)
 {
     struct search search = {stamp_ns, topic, taken, 0, INT64_MAX, INT64_MAX};
-    uint64_t before = number_at(ledger, stamp_ns);
+    uint64_t before = number_at(sent, stamp_ns);
 
-    scan(ledger, &search, before, -1);
-    scan(ledger, &search, before + 1, 1);
+    scan(sent, &search, before, -1);
+    scan(sent, &search, before + 1, 1);
 
-    struct message *message = ledger_at(ledger, search.best);
+    struct message *message = messages_at(sent, search.best);
 
     /* With no topic to go by, any publish of the machine could be it: ask for a clear winner. */
     if (!message || (!(topic && message->topic) && search.second_ns / CLEAR_LEAD < search.best_ns))
@@ -156,7 +156,7 @@ struct message *ledger_nearest(struct ledger *ledger, int64_t stamp_ns, const ch
     return message;
 }
 
-void ledger_forget(struct ledger *ledger)
+void messages_forget(struct messages *sent)
 {
-    ledger->forgotten = ledger->newest;
+    sent->forgotten = sent->newest;
 }

@@ -3,7 +3,7 @@
 
 #include "core/engine/engine.h"
 
-enum { LEDGER_SIZE = 65536 };
+enum { MESSAGES_MAX = 65536 };
 
 enum key_kind {
     KEY_NONE,    /* sent through the middleware, with no timestamp logged so far */
@@ -24,10 +24,10 @@ struct message {
 };
 
 /* Messages are numbered from 1, and 0 means none. Zeroed, it is empty. */
-struct ledger {
+struct messages {
     uint64_t newest, forgotten;
-    uint64_t buckets[LEDGER_SIZE];
-    struct message messages[LEDGER_SIZE];
+    uint64_t buckets[MESSAGES_MAX];
+    struct message items[MESSAGES_MAX];
 };
 
 /* The messages that a subscription has lately been given by nearest time. */
@@ -37,32 +37,32 @@ struct recent_takes {
 };
 
 /* NULL once it has been forgotten or overwritten. */
-static inline struct message *ledger_at(struct ledger *ledger, uint64_t number)
+static inline struct message *messages_at(struct messages *sent, uint64_t number)
 {
-    bool kept = number > ledger->forgotten && ledger->newest - number < LEDGER_SIZE;
+    bool kept = number > sent->forgotten && sent->newest - number < MESSAGES_MAX;
 
-    return kept ? &ledger->messages[number % LEDGER_SIZE] : NULL;
+    return kept ? &sent->items[number % MESSAGES_MAX] : NULL;
 }
 
 /* Enters a message with no key yet, and returns its number. */
-uint64_t ledger_add(struct ledger *ledger, struct span_ref producer, int64_t handoff_ns,
+uint64_t messages_add(struct messages *sent, struct span_ref producer, int64_t handoff_ns,
                     int64_t time_ns, const char *topic);
 
 /* Does nothing to a message that has a key, or has gone. */
-void ledger_set_key(struct ledger *ledger, uint64_t number, enum key_kind kind, uint64_t key);
+void messages_set_key(struct messages *sent, uint64_t number, enum key_kind kind, uint64_t key);
 
 /* The publishing thread has moved on to something else. */
-void ledger_end_publish(struct ledger *ledger, uint64_t number, int64_t time_ns);
+void messages_end_publish(struct messages *sent, uint64_t number, int64_t time_ns);
 
 /*
  * The newest message with that key whose topic may be that one. Addresses and slots are used
  * again, but two messages with one stamp cannot be told apart: that gives NULL.
  */
-struct message *ledger_find(struct ledger *ledger, enum key_kind kind, uint64_t key,
+struct message *messages_find(struct messages *sent, enum key_kind kind, uint64_t key,
                             const char *topic);
 
 /* Among messages with no key, the one published nearest to the stamp and not yet taken. */
-struct message *ledger_nearest(struct ledger *ledger, int64_t stamp_ns, const char *topic,
+struct message *messages_nearest(struct messages *sent, int64_t stamp_ns, const char *topic,
                                struct recent_takes *taken);
 
-void ledger_forget(struct ledger *ledger);
+void messages_forget(struct messages *sent);

@@ -1,0 +1,10 @@
+# One source, built with today's ROS 2 events and with those of before Iron.
+ROS_PROGRAMS := $(BUILD)/tests/programs/ros/nodes $(BUILD)/tests/programs/ros/nodes-old
+TEST_PROGRAMS += $(ROS_PROGRAMS)
+
+$(BUILD)/pic/tests/programs/ros/nodes-old.o: tests/programs/ros/nodes.c | libraries
+	$(call step,CC)
+	$(Q)$(COMPILE) -DROS_OLD -fPIC -c -o $@ $<
+
+$(ROS_PROGRAMS): $(BUILD)/%: $(BUILD)/pic/%.o
+	$(call link_program,$(UST_LIBS))
