@@ -15,7 +15,8 @@
 #define SLOW (2 * SECOND)                /* the readings on show are no longer the present's */
 #define PATIENCE (4 * SECOND)
 #define FIRST_PATIENCE (20 * SECOND) /* a driver may have to wake its GPUs */
-#define LAST_PATIENCE SECOND
+#define REPORT_PATIENCE (2 * SECOND) /* for the last sweep */
+#define QUIT_PATIENCE (200 * MILLISECOND)
 
 enum { PROMPT_SWEEPS = 2, EARLY_SWEEPS = 7, THREAD_SWEEPS = 4, RESTARTS_MAX = 16 };
 
@@ -153,6 +154,7 @@ static void restart(struct sampling *self, const char *what, int64_t now_ns)
     sampler_stop(&self->sampler);
     end_request(self);
     self->sweeps = 0;
+    self->asked_last = false;
     self->due_ns = ops ? now_ns : now_ns + PERIOD;
     if (++self->restarts > RESTARTS_MAX)
         give_up(self, "the sampler keeps dying. Set PIPETOP_DEBUG=1 to see what it prints.");
@@ -206,7 +208,8 @@ static void step_sampling(void *state, const struct pollset *set)
     if (is_finished(self))
         return;
     if (self->run->phase != PHASE_WATCHING && !self->last_deadline_ns)
-        self->last_deadline_ns = now_ns + LAST_PATIENCE;
+        self->last_deadline_ns =
+            now_ns + (self->run->config->screen ? QUIT_PATIENCE : REPORT_PATIENCE);
     if (self->sampler.role.pid &&
         (pollset_is_ready(set, self->sampler.role.fd) || now_ns >= next_deadline(self))) {
         listen_to_sampler(self);

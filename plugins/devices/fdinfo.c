@@ -9,6 +9,8 @@
 #include "plugins/devices/drm_client.h"
 #include "plugins/devices/sysfs.h"
 
+#define SCAN_PAUSE (9 * SECOND) /* between looks at every descriptor of every process */
+
 enum { HANDLES_MAX = 4096 };
 
 /* Those whose devices get a row before any client is seen. Others may only drive a display. */
@@ -38,6 +40,7 @@ struct fdinfo {
     size_t card_count;
     struct handle *handles;
     size_t handle_count;
+    int64_t next_scan_ns;
     bool denied;        /* some process's descriptors could not be listed */
     struct map counted; /* the clients of the present sweep */
 };
@@ -120,12 +123,14 @@ static void rescan(struct fdinfo *self, struct sweep *sweep)
     bool drm = find_cards(self, sweep, "drm", "renderD*", DEVICE_GPU);
     bool accel = find_cards(self, sweep, "accel", "accel*", DEVICE_NPU);
 
-    if (!drm && !accel && !sweep->root[0] && !sys_exists(sweep, "/dev/dri"))
+    if (!sweep->root[0] &&
+        (sweep->now_ns < self->next_scan_ns || (!drm && !accel && !sys_exists(sweep, "/dev/dri"))))
         return;
 
     struct listing processes = sys_list(sweep, "[0-9]*", "/proc");
 
     self->denied = false;
+    self->next_scan_ns = sweep->now_ns + SCAN_PAUSE;
     for (const char *name; (name = listing_next(&processes));)
         find_handles(self, sweep, parse_pid(name));
 }
@@ -315,9 +320,8 @@ static void sample_fdinfo(void *state, struct sweep *sweep)
 
     if (sweep->rescan)
         rescan(self, sweep);
-    else
-        for (size_t i = 0; i < sweep->watched_count; i++)
-            find_handles(self, sweep, sweep->watched[i]);
+    for (size_t i = 0; self->card_count && i < sweep->watched_count; i++)
+        find_handles(self, sweep, sweep->watched[i]);
     for (size_t i = 0; i < self->card_count; i++)
         begin_card(sweep, &self->cards[i]);
     read_handles(self, sweep);

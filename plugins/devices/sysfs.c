@@ -139,7 +139,7 @@ bool sys_link_name(struct sweep *sweep, char *out, const char *path, ...)
     const char *slash = strrchr(out, '/');
 
     if (slash)
-        memmove(out, slash + 1, strlen(slash));
+        memmove(out, slash + 1, strlen(slash + 1) + 1);
     return found;
 }
 
