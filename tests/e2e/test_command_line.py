@@ -89,7 +89,7 @@ def test_the_report_keeps_its_contract(trace):
 
 def test_budgets_print_verdicts_and_set_the_status(trace):
     done = harness.run("--replay", trace, "--budget", "mean < 1 ms", "--budget",
-                       "/source timer:*:max<0.045s", "--budget", "camera,*:max<1h")
+                       "/source*,/sink*:max<0.045s", "--budget", "camera,*:max<1h")
     assert done.returncode == 3
     verdicts = [line for line in done.stdout.splitlines() if line.startswith(("PASS", "FAIL"))]
     assert verdicts[0].startswith("PASS budget mean < 1 ms: mean is 681us over 1986 frames")
