@@ -192,9 +192,11 @@ static void draw_status(const struct events *view, const struct model *model, st
                       still ? "paused" : "following");
 
     if (view->filter[0] || view->only[0])
-        x = area_printf(area, x, 0, STYLE_PLAIN, "  %zu of", view->list.count) - 1;
-    x = area_printf(area, x + 2, 0, STYLE_FAINT, "the last %" PRIu64 " of %" PRIu64 " events",
-                    log->next - log->first, log->next);
+        x = area_printf(area, x, 0, STYLE_PLAIN, "  %zu match in", view->list.count) - 1;
+    x += 2;
+    if (log->first)
+        x = area_printf(area, x, 0, STYLE_FAINT, "the last %" PRIu64 " of ", log->next - log->first);
+    x = area_printf(area, x, 0, STYLE_FAINT, "%" PRIu64 " events", log->next);
     if (view->search[0])
         x = area_printf(area, x + 2, 0, STYLE_UNDERLINE, "search %s", view->search);
     for (size_t i = 0; i < COLOURS_MAX; i++)

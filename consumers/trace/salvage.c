@@ -239,7 +239,8 @@ static bool add_metadata(struct salvage *salvage, struct error *err)
 
 static bool make_folder(struct survey *survey, struct path *folder, struct error *err)
 {
-    const char *parent = getenv("TMPDIR") && *getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp";
+    const char *chosen = getenv("TMPDIR");
+    const char *parent = chosen && *chosen ? chosen : "/tmp";
     char name[16];
 
     if (!survey->scratch.text[0]) {

@@ -22,9 +22,10 @@ def wait_selected(screen, words):
 def test_it_searches_filters_colours_and_counts(data):
     stock = subprocess.check_output(["babeltrace2", data / ROS], text=True).splitlines()
     publishes = sum("ros2:rcl_publish:" in line for line in stock)
+    wrappers = sum("ros2:rclcpp_publish:" in line for line in stock)
     with Terminal("--replay", data / ROS, columns=120) as screen:
         screen.press("7")
-        screen.wait("following", f"the last {len(stock)} of {len(stock)} events")
+        screen.wait("following", f" {len(stock)} events")
         wait_selected(screen, re.search(r"ros2:\w+", stock[-1])[0])
 
         screen.press("Home")
@@ -44,7 +45,7 @@ def test_it_searches_filters_colours_and_counts(data):
         screen.press("c", "rcl_publish ", "Enter", "End")
         screen.wait("1=rcl_publish", "following")
         screen.press("/", "ros2:rcl*_publish ", "Enter")
-        screen.wait(f"{2 * publishes} of the last")
+        screen.wait(f" {publishes + wrappers} match in {len(stock)} events")
         rows = screen.lines()
         marked = [y for y, row in enumerate(rows) if row.startswith(" 1 ") and "ros2:" in row]
         plain = [y for y, row in enumerate(rows) if row.startswith("   ") and "rclcpp_pub" in row]
@@ -77,7 +78,7 @@ def test_every_kind_of_field_is_shown_safely():
 
 def test_a_pause_holds_while_the_program_runs_on():
     def total(text):
-        return int(found[1]) if (found := re.search(r"of (\d+) events", text)) else 0
+        return int(found[1]) if (found := re.search(r" (\d+) events", text)) else 0
 
     def read():
         screen.press("t")

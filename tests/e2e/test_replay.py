@@ -16,7 +16,8 @@ NATIVE = {"pipetop:begin": "u64 stage; u64 frame; string name; string upstream;"
 
 
 def source(time, frame, pid=7):
-    return [(time, "pipetop:begin", pid, 1, frame, "src", ""), (time + 10, "pipetop:end", pid, 1, frame)]
+    return [(time, "pipetop:begin", pid, 1, frame, "src", ""),
+            (time + 10, "pipetop:end", pid, 1, frame)]
 
 
 def sink(time, frame, pid=7):
@@ -27,7 +28,8 @@ def sink(time, frame, pid=7):
 def frames(start, count, pid=7, period=1000):
     """Each has a latency of 110 ns."""
     return [event for frame in range(count) for event in
-            source(start + period * frame, frame, pid) + sink(start + period * frame + 100, frame, pid)]
+            source(start + period * frame, frame, pid)
+            + sink(start + period * frame + 100, frame, pid)]
 
 
 def latency(parsed):
@@ -122,7 +124,8 @@ def test_no_latency_is_measured_across_a_loss(number, discarded):
 
 def test_no_latency_is_measured_between_the_parts_of_a_recording():
     ctf.Trace("r/trace-1/ust/uid/0/64-bit", NATIVE).packet(0, frames(0, 1) + source(5000, 9))
-    ctf.Trace("r/trace-2/ust/uid/0/64-bit", NATIVE, uuid=2).packet(0, sink(9000, 9) + frames(10000, 1))
+    ctf.Trace("r/trace-2/ust/uid/0/64-bit", NATIVE, uuid=2).packet(
+        0, sink(9000, 9) + frames(10000, 1))
     Path("r/pipetop.jsonl").write_text('{"recording":{"format":1}}\n')
     assert latency(harness.report("--replay", "r")) == (2, 110, 110)
 

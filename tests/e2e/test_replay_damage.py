@@ -205,7 +205,8 @@ def harm_at_random(trace, seed):
     else:
         used = len(content.rstrip(b"\0")) or 1
         for _ in range(rng.choice([1, 4, 40])):
-            content[rng.randrange(rng.choice([min(used, 128), used, used]))] ^= rng.randrange(1, 256)
+            reach = rng.choice([min(used, 128), used, used])
+            content[rng.randrange(reach)] ^= rng.randrange(1, 256)
         victim.write_bytes(content)
     return kind
 

@@ -78,7 +78,8 @@ def test_the_key_records_from_that_moment():
         screen.wait("pipetop:end")
         screen.press("R")
         folder = screen.wait_match(r"Recording to (pipetop-[\d-]+)")[1]
-        harness.wait_for(lambda: screen.text() and len(journal(folder, "device")) > 1, "two samples")
+        harness.wait_for(lambda: screen.text() and len(journal(folder, "device")) > 1,
+                         "two samples")
         screen.press("R")
         screen.wait("Recorded.")
         assert harness.wait_for(lambda: journal(folder, "end"), "the journal's end")
