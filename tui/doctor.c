@@ -20,7 +20,7 @@
 
 #define PATIENCE (15 * SECOND)
 
-enum { TEXT_COLUMN = 27, LINE_WIDTH = 80 };
+enum { TEXT_COLUMN = 29, LINE_WIDTH = 80 };
 enum verdict { VERDICT_OK, VERDICT_ABSENT, VERDICT_LIMITED, VERDICT_BROKEN };
 
 /* How much of `text` goes on this line. A word that is too long, such as a path, stays whole. */
@@ -45,7 +45,7 @@ PRINTF_LIKE(3, 4) static void row(enum verdict verdict, const char *what, const 
     va_start(args, format);
     text_vformat(text, sizeof(text), format, args);
     va_end(args);
-    printf("  %-4s %-19s ", labels[verdict], what);
+    printf("  %-4s %-21s ", labels[verdict], what);
     for (const char *rest = text; *rest;) {
         size_t length = line_length(rest);
 

@@ -1,7 +1,7 @@
 #include "consumers/lttng/controller.h"
 
-#include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "consumers/lttng/manage.h"
 #include "consumers/lttng/recorder.h"
@@ -14,6 +14,8 @@
 #define CHECK_PERIOD (250 * MILLISECOND)
 #define MIRROR_PERIOD (500 * MILLISECOND)
 #define PATIENCE (5 * SECOND)
+
+enum { LAST_PACKETS_US = 200000 }; /* for what a session flushes as it stops to reach the relay */
 
 struct state {
     struct channel main;
@@ -52,7 +54,11 @@ static bool meanwhile(void *context)
 
 static void close_tracing(struct state *state)
 {
+    bool in_flight = state->recorder && state->tracing.name[0];
+
     tracing_retire(&state->tracing);
+    if (in_flight)
+        usleep(LAST_PACKETS_US);
     copy_recording(state);
     if (state->recorder)
         recorder_follow(state->recorder, "");
@@ -105,7 +111,7 @@ static json_t *on_stop(struct state *state, json_t *request, struct error *err)
 {
     (void)request;
     tracing_call(&state->tracing, manage_stop, err);
-    return json_pack("{s:I,s:I}", "time", (json_int_t)clock_wall(), "traces",
+    return json_pack("{s:I}", "traces",
                      (json_int_t)tracing_count_traces(&state->tracing));
 }
 

@@ -7,7 +7,7 @@
  *   configure  plugin, events, buffer      none is sent
  *   open                                   url, daemon, alive (a daemon ran already), buffer
  *   start      (the private session)
- *   stop                                   time, traces
+ *   stop                                   traces
  *   retire     (destroys it, and leaves the relay daemon to be read to its end)
  *   watch      name ("" for everything)    none is sent, but see "mirror"
  *   record     folder ("" stops), max      none is sent, but see "unrecorded"

@@ -11,7 +11,8 @@
 #define TICK (200 * MILLISECOND)
 #define FROZEN_AFTER SECOND            /* healthy streams speak every 50 ms */
 #define CLOCK_LAG (500 * MILLISECOND)  /* longer than a first event takes to arrive */
-#define LAST_WORDS (300 * MILLISECOND) /* the silence that ends the wait for a session's last events */
+#define LAST_WORDS (800 * MILLISECOND) /* the silence that ends the wait for a stopped session */
+#define RETIRING_PATIENCE (700 * MILLISECOND) /* a destroyed session closes its streams in 0.5 s */
 #define ATTACH_PATIENCE (5 * SECOND)
 #define HEALTHY_AFTER (500 * MILLISECOND)
 
@@ -189,7 +190,8 @@ static void on_traces(struct live *live, int64_t count)
 
 static void on_stopped(struct live *live, const json_t *answer)
 {
-    live->stopped_ns = json_get_integer(answer, "time");
+    /* The trace's clock keeps its offset, even if the wall clock was set back meanwhile. */
+    live->stopped_ns = MAX(clock_wall(), clock_monotonic() + live->clock_offset_ns);
     live->quiet_ns = 0;
     if (!json_get_integer(answer, "traces")) {
         feed_advance(live->run->feed, live->stopped_ns);
@@ -242,6 +244,7 @@ static void step_attaching(struct live *live, const struct reader_status *status
     } else if (!priming) {
         if (!live->was_ready)
             feed_advance(live->run->feed, clock_wall());
+        live->clock_offset_ns = clock_wall() - clock_monotonic();
         enter(live, LIVE_STARTING, "start");
     }
 }
@@ -270,28 +273,23 @@ static void step_running(struct live *live, const struct reader_status *status)
     }
 }
 
-/* The relay daemon drops the streams of a destroyed session unless the viewer has them already. */
+/* A frozen stream holds back the others' last events, until the session is destroyed. */
 static void step_stopping(struct live *live, const struct reader_status *status)
 {
-    if (live->stopped_ns != TIME_UNKNOWN &&
-        (status->state != READER_ATTACHED || status->time_ns >= live->stopped_ns ||
-         (status->heard_ns && live->quiet_ns >= LAST_WORDS) || time_in_state(live) > SECOND))
+    if (live->stopped_ns == TIME_UNKNOWN)
+        return;
+    if (status->time_ns >= live->stopped_ns)
+        enter(live, LIVE_DONE, NULL);
+    else if (status->state != READER_ATTACHED || live->quiet_ns >= LAST_WORDS)
         enter(live, LIVE_RETIRING, "retire");
 }
 
 static void step_retiring(struct live *live, const struct reader_status *status)
 {
-    bool draining = live->run->phase == PHASE_DRAINING;
-    bool read_all = !live->outage && status->time_ns >= live->stopped_ns;
-
-    if (status->state == READER_ATTACHED && live->quiet_ns < (read_all ? 1 : 2) * LAST_WORDS)
+    if (status->state == READER_ATTACHED && live->quiet_ns < RETIRING_PATIENCE)
         return;
-    if (live->outage)
-        fail(live, "the live session froze");
-    else if (draining && !read_all && status->state != READER_ENDED)
-        fail(live, "the last events could not be read");
-    else
-        enter(live, LIVE_DONE, NULL);
+    fail(live, "the session's last events could not be read, as when a program dies inside a "
+               "tracepoint");
 }
 
 /* Counts only time in which pipetop ran: after Ctrl-Z or a sleep, no stream has had its say. */

@@ -114,7 +114,8 @@ static void note_missing(struct model *model, const json_t *names)
     char text[sizeof(model->notes->text)];
 
     text_format(text, sizeof(text),
-                "There is no session %s yet, so everything is watched until it appears.", name);
+                "There is no session %s yet, so everything is watched until it appears.%s", name,
+                model->config->screen ? " To create it, press 8, then c." : "");
     if (!json_array_size(names))
         text_append(text, sizeof(text), "\nThe daemon has no other session.");
     for (size_t i = 0; i < MIN(json_array_size(names), NAMES_SHOWN); i++)

@@ -71,13 +71,17 @@ static int add_channel(const json_t *request)
     return code;
 }
 
-/* The daemon finishes on its own if the wait is too short. */
-static int destroy_session(const char *name, int patience_ms)
+/* Returns once the session is gone from the list. The daemon closes its files 0.5 s later. */
+static int destroy_session(const char *name)
 {
     struct lttng_destruction_handle *handle = NULL;
+    struct lttng_session *sessions = NULL;
     enum lttng_error_code code = lttng_destroy_session_ext(name, &handle);
 
-    if (code == LTTNG_OK && lttng_destruction_handle_wait_for_completion(handle, patience_ms) ==
+    /* The daemon takes commands one at a time, so the answer to the next one follows the deed. */
+    lttng_list_sessions(&sessions);
+    free(sessions);
+    if (code == LTTNG_OK && lttng_destruction_handle_wait_for_completion(handle, 2) ==
                                 LTTNG_DESTRUCTION_HANDLE_STATUS_COMPLETED)
         lttng_destruction_handle_get_result(handle, &code);
     lttng_destruction_handle_destroy(handle);
@@ -104,7 +108,7 @@ json_t *manage_create(const json_t *request, struct error *err)
     if (call_check(add_channel(request), err, "make the buffers of session %s", name))
         manage_follow(request, err);
     if (error_is_set(err))
-        destroy_session(name, 500);
+        destroy_session(name);
     return NULL;
 }
 
@@ -130,7 +134,7 @@ json_t *manage_snapshot(const json_t *request, struct error *err)
 
 json_t *manage_destroy(const json_t *request, struct error *err)
 {
-    call_check(destroy_session(name_in(request), 400), err, "destroy session %s", name_in(request));
+    call_check(destroy_session(name_in(request)), err, "destroy session %s", name_in(request));
     return NULL;
 }
 
@@ -149,7 +153,7 @@ json_t *manage_sweep(const json_t *request, struct error *err)
     (void)err;
     for (int i = 0; i < count; i++)
         if (sessions[i].live_timer_interval && scratch_is_orphan(sessions[i].name))
-            destroy_session(sessions[i].name, 100);
+            destroy_session(sessions[i].name);
     free(sessions);
     return NULL;
 }
