@@ -1,15 +1,16 @@
 #include "views/path.h"
 
 #include <math.h>
-#include <string.h>
 
 #include "core/base/alloc.h"
 #include "core/base/text.h"
+#include "views/widgets/list.h"
+#include "views/widgets/widgets.h"
 
 #define ARROW " › "
 #define GAP " … "
 
-enum { STEP_WIDTH_MIN = 5, JOINT_WIDTH = 3 };
+enum { RIVALS_MAX = 32 };
 
 const char *window_name(enum window window)
 {
@@ -98,57 +99,104 @@ char *step_label(char *out, size_t size, const struct snapshot *snapshot, const 
     return stage_label(out, size, &snapshot->stages[stage]);
 }
 
-enum brevity { EVERY_STEP, NO_QUEUES, ENDS_AND_SLOWEST, ENDS_ONLY };
-
-static bool is_named(const struct path *path, size_t step, enum brevity brevity, size_t slowest)
+static bool has_step(const struct path *path, const char *name)
 {
-    if (brevity == EVERY_STEP || step == 0 || step + 1 == path->step_count)
-        return true;
-    if (brevity == NO_QUEUES)
-        return !(path->steps[step].flags & STAGE_QUEUE);
-    return brevity == ENDS_AND_SLOWEST && step == slowest;
+    for (size_t i = 0; i < path->step_count; i++)
+        if (path->steps[i].name == name)
+            return true;
+    return false;
 }
 
-/* Writes the label with each name cut to `name_width`, and returns whether it fits in `width`. */
-static bool try_label(char *out, size_t size, const struct snapshot *snapshot,
-                      const struct path *path, enum brevity brevity, int name_width, int width)
+/* The step that best tells a path from the others with its two ends; 0 if none is needed. */
+static size_t telling_step(const struct snapshot *snapshot, const struct path *path, size_t slowest)
 {
-    size_t slowest = brevity == ENDS_AND_SLOWEST ? path_bottleneck(path) : 0;
+    const struct path *rivals[RIVALS_MAX];
+    size_t count = 0;
+    size_t best = 0;
+
+    for (size_t i = 0; i < snapshot->path_count && count < RIVALS_MAX; i++) {
+        const struct path *other = &snapshot->paths[i];
+
+        if (other->id != path->id && other->steps[0].name == path->steps[0].name &&
+            other->steps[other->step_count - 1].name == path->steps[path->step_count - 1].name)
+            rivals[count++] = other;
+    }
+    for (size_t step = 1, fewest = count; count && step + 1 < path->step_count; step++) {
+        size_t sharing = 0;
+
+        for (size_t i = 0; i < count; i++)
+            sharing += has_step(rivals[i], path->steps[step].name);
+        if (sharing < fewest || (sharing == fewest && step == slowest)) {
+            fewest = sharing;
+            best = step;
+        }
+    }
+    return best;
+}
+
+enum brevity { EVERY_STEP, NO_QUEUES, SLOWEST_AND_TELLING, ONE_BETWEEN, ENDS_ONLY };
+
+struct naming {
+    const struct snapshot *snapshot;
+    const struct path *path;
+    size_t slowest, telling;
+    int width;
+};
+
+static bool is_named(const struct naming *naming, size_t step, enum brevity brevity)
+{
+    if (brevity == EVERY_STEP || step == 0 || step + 1 == naming->path->step_count)
+        return true;
+    if (brevity == NO_QUEUES)
+        return !(naming->path->steps[step].flags & STAGE_QUEUE);
+    if (brevity == SLOWEST_AND_TELLING)
+        return step == naming->slowest || step == naming->telling;
+    return brevity == ONE_BETWEEN && step == (naming->telling ? naming->telling : naming->slowest);
+}
+
+/* Writes the label with each name cut to `name_width`, and returns whether it fits. */
+static bool try_label(char *out, size_t size, const struct naming *naming, enum brevity brevity,
+                      int name_width)
+{
+    const struct path *path = naming->path;
     const char *joint = "";
+    int room = naming->width;
     char whole[LABEL_MAX];
     char name[LABEL_MAX];
 
     out[0] = '\0';
-    for (size_t i = 0; i < path->step_count; i++) {
-        if (!is_named(path, i, brevity, slowest)) {
+    for (size_t i = 0; i < path->step_count && room >= 0; i++) {
+        if (!is_named(naming, i, brevity)) {
             joint = path->steps[i].flags & STAGE_QUEUE ? joint : GAP;
             continue;
         }
-        canvas_text_shorten(name, sizeof(name), step_label(whole, sizeof(whole), snapshot, path, i),
-                            name_width);
-        text_append(out, size, "%s%s", joint, name);
-        width -= canvas_text_width(name) + (*joint ? JOINT_WIDTH : 0);
-        if (width < 0 && brevity != ENDS_ONLY)
-            return false;
+        step_label(whole, sizeof(whole), naming->snapshot, path, i);
+        text_append(out, size, "%s%s", joint,
+                    canvas_text_shorten(name, sizeof(name), whole, name_width));
+        room -= canvas_text_width(name) + canvas_text_width(joint);
         joint = ARROW;
     }
-    return width >= 0;
+    return room >= 0;
 }
 
 char *path_label(char *out, size_t size, const struct snapshot *snapshot, const struct path *path,
                  int width)
 {
-    width = MIN(width, (int)size / 4);
-    for (enum brevity brevity = EVERY_STEP; brevity <= ENDS_AND_SLOWEST; brevity++)
-        if (try_label(out, size, snapshot, path, brevity, width, width))
-            return out;
-    for (int each = width - 2 * JOINT_WIDTH; each >= 2 * STEP_WIDTH_MIN; each -= 1 + each / 16)
-        if (try_label(out, size, snapshot, path, ENDS_AND_SLOWEST, each, width))
-            return out;
-    for (int each = MAX(width - JOINT_WIDTH, STEP_WIDTH_MIN); each >= STEP_WIDTH_MIN;
-         each -= 1 + each / 16)
-        if (try_label(out, size, snapshot, path, ENDS_ONLY, each, width))
-            break;
+    struct naming naming = {snapshot, path, path_bottleneck(path), 0, MIN(width, (int)size / 4)};
+
+    if (try_label(out, size, &naming, EVERY_STEP, width))
+        return out;
+    naming.telling = telling_step(snapshot, path, naming.slowest);
+    for (enum brevity brevity = NO_QUEUES; brevity <= ENDS_ONLY; brevity++) {
+        int least = brevity < ONE_BETWEEN  ? naming.width
+                    : brevity == ENDS_ONLY ? 3
+                    : naming.telling       ? 8
+                                           : 12;
+
+        for (int each = naming.width; each >= least; each -= 1 + each / 16)
+            if (try_label(out, size, &naming, brevity, each))
+                return out;
+    }
     return out;
 }
 
@@ -167,4 +215,44 @@ const struct budget *path_budget(const struct budgets *budgets, const struct pat
             best = budget;
     }
     return best;
+}
+
+bool path_is_over_budget(const struct budgets *budgets, const struct path *path)
+{
+    const struct budget *budget = path_budget(budgets, path);
+
+    return budget && budget_is_broken_by(budget, path);
+}
+
+bool path_matches(const struct snapshot *snapshot, const struct path *path, const char *filter)
+{
+    char label[LABEL_MAX];
+
+    if (filter_matches(filter, path->key))
+        return true;
+    for (size_t i = 0; i < path->step_count; i++)
+        if (filter_matches(filter, step_label(label, sizeof(label), snapshot, path, i)))
+            return true;
+    return false;
+}
+
+void draw_path_title(struct area area, int y, const struct view_context *context, const char *lead)
+{
+    const struct snapshot *snapshot = context->snapshot;
+    size_t *order = xcalloc(snapshot->path_count + 1, sizeof(*order));
+    char label[LABEL_MAX];
+    char place[64] = "";
+
+    path_order(snapshot, order);
+    for (size_t i = 0; i < snapshot->path_count && snapshot->path_count > 1 && area.width >= 60;
+         i++)
+        if (&snapshot->paths[order[i]] == context->path)
+            text_format(place, sizeof(place), " [ path %zu of %zu ] ", i + 1, snapshot->path_count);
+    free(order);
+
+    int width = area.width - canvas_text_width(lead) - canvas_text_width(place) - 5;
+
+    draw_rule(area, y, "%s%s", lead,
+              path_label(label, sizeof(label), snapshot, context->path, width));
+    area_right(area, area.width - 1, y, STYLE_FAINT, place);
 }

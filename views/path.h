@@ -33,3 +33,10 @@ char *path_label(char *out, size_t size, const struct snapshot *snapshot, const 
 
 /* The budget to mark on a path: a broken one, else the tightest that covers it, else NULL. */
 const struct budget *path_budget(const struct budgets *budgets, const struct path *path);
+bool path_is_over_budget(const struct budgets *budgets, const struct path *path);
+
+/* Whether the filter matches the stage names joined by commas, or the label of one step. */
+bool path_matches(const struct snapshot *snapshot, const struct path *path, const char *filter);
+
+/* A rule that names the chosen path, after `lead`, and its place among the paths. */
+void draw_path_title(struct area area, int y, const struct view_context *context, const char *lead);

@@ -15,12 +15,12 @@ static const struct cell blank = {.code = ' '};
 static uint32_t nearest_ascii(uint32_t code)
 {
     static const wchar_t *const families[] = {
-        L"-─━╌┄–—", L"|│┃┆╎▏▕",    L"+┌┐└┘├┤┬┴┼╭╮╰╯┏┓┗┛╔╗╚╝",
-        L"=═▅▆",    L"#█▇▉▊▋▌▓■║", L"_▁▂",
-        L"o▄▃",     L":▒▍▎",       L".░·°",
-        L">›→▶▸►»", L"<‹←◀◂◄«",    L"^↑▲▴",
-        L"v↓▼▾",    L"*●•",        L"~…",
-        L"x×✗",     L"uµ",
+        L"-─╌–—", L"|│┆╎▏▕",    L"+┌┐└┘├┤┬┴┼╭╮╰╯┏┓┗┛┣┫┳┻╋",
+        L"=━▅▆",  L"#█▇▉▊▋▌■┃", L"_▁▂",
+        L"o▄▃↺",  L":▒▍▎",      L".░·",
+        L">›→▶▸", L"<‹←◀◂",     L"^↑▲",
+        L"v↓▼▾",  L"*●•▓",      L"~…",
+        L"x×✗",   L"uµ",        L" °",
     };
 
     for (size_t i = 0; i < ARRAY_LEN(families); i++)
@@ -311,4 +311,13 @@ void area_restyle(struct area area, unsigned style)
     for (int y = 0; y < area.height; y++)
         for (int x = 0; x < area.width; x++)
             cell_at(area, x, y)->style = style;
+}
+
+void area_copy(struct area area, int y, const struct canvas *from)
+{
+    size_t width = (size_t)MIN(area.width, from->width);
+
+    for (int row = MAX(-y, 0); row < MIN(from->height, area.height - y); row++)
+        memcpy(cell_at(area, 0, y + row), &from->cells[row * from->width],
+               width * sizeof(struct cell));
 }

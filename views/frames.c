@@ -1,0 +1,348 @@
+/* The slowest frames of the chosen path, each beside a typical one. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "core/base/alloc.h"
+#include "core/base/text.h"
+#include "views/paths/parts.h"
+#include "views/widgets/table.h"
+#include "views/widgets/widgets.h"
+
+enum { FRAME, ENDED, LATENCY, EXTRA, CAUSE };
+enum { TIME_WIDTH = 7, EXTRA_WIDTH = 11, TABLE_ROWS_MIN = 3 };
+
+struct frames {
+    struct table table;
+    struct scroll empty;
+    uint64_t path_id;
+};
+
+struct times {
+    double wait, work;
+};
+
+static struct times own_times(const struct slow_frame *frame, size_t step)
+{
+    return (struct times){(double)frame->splits[step].wait_ns, (double)frame->splits[step].work_ns};
+}
+
+/* The mean of the other frames, since in a short run one slow frame would pull the mean its way. */
+static double mean_without(const struct path *path, double mean, double own)
+{
+    double count = (double)path->latency.moments.count;
+
+    return count > 1 ? fmax((mean * count - own) / (count - 1), 0) : mean;
+}
+
+static struct times typical_times(const struct path *path, const struct slow_frame *frame,
+                                  size_t step)
+{
+    struct times own = own_times(frame, step);
+
+    return (struct times){mean_without(path, path->steps[step].mean_wait_ns.value, own.wait),
+                          mean_without(path, path->steps[step].mean_work_ns.value, own.work)};
+}
+
+static double typical_latency(const struct path *path, const struct slow_frame *frame)
+{
+    return mean_without(path, moments_mean(&path->latency.moments), (double)frame->latency_ns);
+}
+
+static bool has_splits(const struct path *path)
+{
+    return path_bottleneck(path) < path->step_count;
+}
+
+/* The wait or work that is furthest above its typical time. */
+struct cause {
+    size_t step;
+    bool wait;
+    double extra_ns;
+};
+
+static struct cause cause_of(const struct path *path, const struct slow_frame *frame)
+{
+    struct cause cause = {path->step_count, false, 0};
+
+    for (size_t i = 0; i < path->step_count; i++) {
+        struct times own = own_times(frame, i);
+        struct times typical = typical_times(path, frame, i);
+
+        if (own.wait - typical.wait > cause.extra_ns)
+            cause = (struct cause){i, true, own.wait - typical.wait};
+        if (own.work - typical.work > cause.extra_ns)
+            cause = (struct cause){i, false, own.work - typical.work};
+    }
+    return cause;
+}
+
+static struct figure signed_time(double ns)
+{
+    struct figure figure;
+
+    text_format(figure.text, sizeof(figure.text), "%c%s", ns < 0 ? '-' : '+',
+                units_time(llround(fabs(ns))).text);
+    return figure;
+}
+
+static void cause_cell(const struct view_context *context, const struct slow_frame *frame,
+                       struct table_cell *cell)
+{
+    const struct path *path = context->detail;
+    struct cause cause = cause_of(path, frame);
+    char label[LABEL_MAX];
+    char name[LABEL_MAX];
+    char tail[64];
+
+    if (!has_splits(path) || cause.step == path->step_count) {
+        cell_printf(cell, "%s", has_splits(path) ? "nowhere" : "n/a");
+        cell->style = STYLE_FAINT;
+        return;
+    }
+    step_label(label, sizeof(label), context->snapshot, context->path, cause.step);
+    text_format(tail, sizeof(tail), " %s %s",
+                cause.wait ? path_wait_kind(&path->steps[cause.step]) : "work",
+                signed_time(cause.extra_ns).text);
+    canvas_text_shorten(name, sizeof(name), label,
+                        cell->width ? MAX(cell->width - canvas_text_width(tail), 6)
+                                    : NAME_MAX_BYTES);
+    cell_printf(cell, "%s%s", name, tail);
+}
+
+static void fill_cell(const void *data, size_t item, size_t column, struct table_cell *cell)
+{
+    const struct view_context *context = data;
+    const struct slow_frame *frame = &context->detail->slowest[item];
+    const struct budget *budget = path_budget(context->budgets, context->detail);
+    int64_t ended_ns = model_elapsed(context->model, frame->end_ns);
+
+    if (column == FRAME) {
+        /* A source with no frame ids of its own gives times or addresses, which say less. */
+        if (frame->frame > UINT32_MAX)
+            cell_printf(cell, "#%" PRIu64, frame->number);
+        else
+            cell_printf(cell, "%" PRIu64, frame->frame);
+        cell->order = metric_of((double)(frame->frame > UINT32_MAX ? frame->number : frame->frame));
+    } else if (column == ENDED) {
+        cell_printf(cell, "%s.%03d", units_clock(ended_ns).text,
+                    (int)(ended_ns % SECOND / MILLISECOND));
+        cell->order = metric_of((double)ended_ns);
+    } else if (column == LATENCY) {
+        cell_time(cell, frame->latency_ns);
+        cell->style = budget && frame->latency_ns > budget->limit_ns ? STYLE_BAD : STYLE_PLAIN;
+    } else if (column == EXTRA) {
+        cell->order =
+            metric_of((double)frame->latency_ns - typical_latency(context->detail, frame));
+        cell_printf(cell, "%s", signed_time(cell->order.value).text);
+    } else {
+        cause_cell(context, frame, cell);
+    }
+}
+
+static uint64_t frame_id(const void *data, size_t item)
+{
+    const struct slow_frame *frame = &((const struct view_context *)data)->detail->slowest[item];
+
+    return (uint64_t)frame->end_ns * 31 + frame->number;
+}
+
+static const struct column columns[] = {
+    [FRAME] = {"FRAME", 8, .number = true},
+    [ENDED] = {"ENDED", 13, .number = true, .optional = 1},
+    [LATENCY] = {"LATENCY", 8, .number = true},
+    [EXTRA] = {"EXTRA", 8, .number = true, .optional = 2},
+    [CAUSE] = {"MOST OF THE EXTRA", 24, .grows = true},
+};
+
+static const struct table_spec spec = {columns, ARRAY_LEN(columns), fill_cell, frame_id,
+                                       LATENCY + 1};
+
+/* One step's wait and work, starting `from` into the frame, and their sum. */
+static void draw_fall(struct area area, int y, double span, double from, struct times times,
+                      unsigned style)
+{
+    int width = area.width - TIME_WIDTH - 1;
+    double scale = width / fmax(span, 1);
+    int start = (int)fmin(round(from * scale), width - 1);
+    int turn = (int)fmin(round((from + times.wait) * scale), width);
+    int end = (int)fmin(round((from + times.wait + times.work) * scale), width);
+
+    area_repeat(area, start, y, STYLE_WAIT, "▒", turn - start);
+    area_repeat(area, turn, y, STYLE_WORK, "█", end - turn);
+    if (end <= start)
+        area_text(area, start, y, times.wait > times.work ? STYLE_WAIT : STYLE_WORK, "▏");
+    area_right(area, area.width - 1, y, style, units_time(llround(times.wait + times.work)).text);
+}
+
+static double weight_of(const struct path *path, const struct slow_frame *frame, size_t step)
+{
+    struct times own = own_times(frame, step);
+    struct times typical = typical_times(path, frame, step);
+
+    return fmax(own.wait + own.work, typical.wait + typical.work);
+}
+
+/* When not all steps fit, those that take the most time do, and the cause always. */
+static bool is_shown(const double *weights, size_t count, size_t step, int rows)
+{
+    int heavier = 0;
+
+    for (size_t i = 0; i < count; i++)
+        heavier += weights[i] > weights[step] || (weights[i] >= weights[step] && i < step);
+    return heavier < rows;
+}
+
+static int name_width(const struct view_context *context, int width)
+{
+    char label[LABEL_MAX];
+    int widest = 8;
+
+    for (size_t i = 0; i < context->path->step_count; i++)
+        widest = MAX(widest, canvas_text_width(step_label(label, sizeof(label), context->snapshot,
+                                                          context->path, i)));
+    return MIN(widest, width / 4);
+}
+
+static void draw_waterfalls(struct area area, const struct view_context *context,
+                            const struct slow_frame *frame)
+{
+    const struct path *path = context->detail;
+    struct cause cause = cause_of(path, frame);
+    double span = fmax((double)frame->latency_ns, typical_latency(path, frame));
+    struct area names = area_cut_left(&area, name_width(context, area.width) + 2);
+    struct area extras = area_cut_right(&area, EXTRA_WIDTH);
+    struct area beside = area_cut_right(&area, area.width >= 36 ? area.width / 2 : 0);
+    double *weights = xcalloc(path->step_count, sizeof(*weights));
+    double from[2] = {0};
+    char label[LABEL_MAX];
+    char name[LABEL_MAX];
+    int y = 1;
+
+    area_printf(area, 0, 0, STYLE_BOLD, "THIS FRAME %s", units_time(frame->latency_ns).text);
+    area_printf(beside, 0, 0, STYLE_BOLD, "TYPICAL %s",
+                units_time(llround(typical_latency(path, frame))).text);
+    area_right(extras, EXTRA_WIDTH - 3, 0, STYLE_BOLD, "EXTRA");
+    if ((int)path->step_count >= area.height)
+        area_printf(names, 1, 0, STYLE_FAINT, "%d of %zu", area.height - 1, path->step_count);
+    for (size_t i = 0; i < path->step_count; i++)
+        weights[i] = i == cause.step ? INFINITY : weight_of(path, frame, i);
+    for (size_t i = 0; i < path->step_count; i++) {
+        struct times own = own_times(frame, i);
+        struct times typical = typical_times(path, frame, i);
+        unsigned style = i == cause.step ? STYLE_WARN | STYLE_BOLD : STYLE_PLAIN;
+
+        if (is_shown(weights, path->step_count, i, area.height - 1)) {
+            step_label(label, sizeof(label), context->snapshot, context->path, i);
+            area_text(names, 1, y, style,
+                      canvas_text_shorten(name, sizeof(name), label, names.width - 2));
+            draw_fall(area, y, span, from[0], own, style);
+            draw_fall(beside, y, span, from[1], typical, STYLE_FAINT);
+            area_right(extras, EXTRA_WIDTH - 3, y, style,
+                       signed_time(own.wait + own.work - typical.wait - typical.work).text);
+            area_text(extras, EXTRA_WIDTH - 2, y++, style, i == cause.step ? "◀" : "");
+        }
+        from[0] += own.wait + own.work;
+        from[1] += typical.wait + typical.work;
+    }
+    free(weights);
+}
+
+static void draw_load(struct area line, const struct model *model, const struct slow_frame *frame)
+{
+    int x = area_text(line, 1, 0, STYLE_FAINT, "load then:");
+
+    if (!model->devices.count)
+        area_text(line, x + 1, 0, STYLE_FAINT, "n/a (there are no device samples)");
+    for (size_t i = 0; i < model->devices.count; i++) {
+        const struct device *device = &model->devices.items[i];
+        struct metric then = device_busy_at(device, frame->end_ns - frame->latency_ns / 2);
+        struct metric usual = tally_mean(device_tally(device, READING_BUSY, INT64_MIN, INT64_MAX));
+
+        if (device->newest.kind == DEVICE_BOARD)
+            continue;
+        x = area_text(line, x + 1, 0, STYLE_BOLD, device->name);
+        x = area_text(line, x + 1, 0, STYLE_PLAIN, units_metric(then, "%").text);
+        if (then.valid)
+            x = area_printf(line, x, 0, STYLE_FAINT, " (usually %s) ",
+                            units_metric(usual, "%").text);
+        else
+            x = area_text(line, x, 0, STYLE_FAINT, " (no sample) ");
+    }
+}
+
+static const struct slow_frame *selected_frame(const struct frames *self,
+                                               const struct view_context *context)
+{
+    const struct path *path = context->detail;
+
+    return path && self->table.item < path->slowest_count ? &path->slowest[self->table.item] : NULL;
+}
+
+static void draw(void *state, struct view_context *context, struct area area)
+{
+    struct frames *self = state;
+    const struct path *path = context->detail;
+
+    if (!path) {
+        draw_empty(area, &self->empty, context);
+        return;
+    }
+    if (path->id != self->path_id)
+        self->table = (struct table){0};
+    self->path_id = path->id;
+    draw_path_title(area_cut_top(&area, 1), 0, context,
+                    area.width >= 60 ? "slowest frames of " : "");
+
+    int spare = area.height - (int)path->step_count - 4;
+    int rows =
+        MIN(MAX(spare, MIN(TABLE_ROWS_MIN, area.height / 3)), (int)MAX(path->slowest_count, 1));
+
+    table_draw(&self->table, &spec, area_cut_top(&area, 1 + rows), context, path->slowest_count,
+               context->filter);
+
+    const struct slow_frame *frame = selected_frame(self, context);
+
+    if (!path->slowest_count)
+        area_text(area, 1, 0, STYLE_FAINT, "No frame of this path has been measured.");
+    if (!frame)
+        return;
+    if (area.height > 4)
+        draw_rule(area_cut_top(&area, 1), 0,
+                  "▒ waiting  █ working; typical is the mean of the other frames");
+    draw_load(area_cut_bottom(&area, area.height > 3), context->model, frame);
+    if (has_splits(path))
+        draw_waterfalls(area, context, frame);
+    else
+        draw_wrapped(area, 1, 0, STYLE_FAINT, "n/a: this source gives only the ends of a path");
+}
+
+static bool act(void *state, struct view_context *context, const struct input *input)
+{
+    struct frames *self = state;
+    const struct slow_frame *frame = selected_frame(self, context);
+
+    if (!context->detail)
+        return scroll_act(&self->empty, input);
+    if (input->action != ACTION_OPEN || !frame || context->model->config->mode != MODE_REPLAY)
+        return table_act(&self->table, input);
+    table_select(&self->table, self->table.selected_id);
+    view_choose_path(context, context->path);
+    view_request(context, REQUEST_SEEK)->number = frame->end_ns;
+    return true;
+}
+
+static const struct binding bindings[] = {
+    {K_ENTER, ACTION_OPEN, NULL, "In a replay, go to the moment when the frame ended"},
+    {0},
+};
+
+const struct view_ops frames_view = {
+    .name = "Frames",
+    .summary = "Which frames were the slowest, and why?",
+    .state_size = sizeof(struct frames),
+    .filters = true,
+    .wants_detail = true,
+    .bindings = bindings,
+    .draw = draw,
+    .act = act,
+};

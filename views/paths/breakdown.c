@@ -1,0 +1,161 @@
+#include <math.h>
+
+#include "core/base/alloc.h"
+#include "core/base/text.h"
+#include "views/paths/parts.h"
+#include "views/widgets/widgets.h"
+
+enum { TIME_WIDTH = 7, SHARE_WIDTH = 5, BAR_WIDTH_MIN = 5 };
+
+struct slice {
+    size_t step;
+    bool wait, hidden;
+    double ns;
+};
+
+/* Fills `slices` unless it is NULL, and returns their count. */
+static size_t list_slices(const struct path *path, struct slice *slices)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < path->step_count; i++) {
+        const struct path_step *step = &path->steps[i];
+        bool works = step->mean_work_ns.value > 0 || !(step->flags & (STAGE_POINT | STAGE_QUEUE));
+        bool waits = step->mean_wait_ns.value > 0 || (i > 0 && !works);
+
+        if (waits && slices)
+            slices[count] = (struct slice){i, true, false, step->mean_wait_ns.value};
+        count += waits;
+        if (works && slices)
+            slices[count] = (struct slice){i, false, false, step->mean_work_ns.value};
+        count += works;
+    }
+    return count;
+}
+
+int breakdown_rows(const struct path *path)
+{
+    return (int)list_slices(path, NULL);
+}
+
+/* Hides the smallest until `keep` are left, and returns their sum. */
+static double hide_smallest(struct slice *slices, size_t count, size_t keep)
+{
+    double sum = 0;
+
+    for (size_t left = count; left > keep; left--) {
+        struct slice *least = NULL;
+
+        for (size_t i = 0; i < count; i++)
+            if (!slices[i].hidden && (!least || slices[i].ns < least->ns))
+                least = &slices[i];
+        if (least) {
+            least->hidden = true;
+            sum += least->ns;
+        }
+    }
+    return sum;
+}
+
+struct columns {
+    int name, kind, bar;
+    bool shares;
+    double largest, total;
+};
+
+static struct columns fit_columns(int width, const struct snapshot *snapshot,
+                                  const struct path *path, const struct slice *slices, size_t count)
+{
+    struct columns columns = {.name = 8, .kind = 4, .shares = width >= 56};
+    char label[LABEL_MAX];
+
+    for (size_t i = 0; i < count; i++) {
+        const struct slice *slice = &slices[i];
+
+        columns.total += slice->ns;
+        columns.largest = fmax(columns.largest, slice->ns);
+        if (slice->hidden)
+            continue;
+        step_label(label, sizeof(label), snapshot, path, slice->step);
+        columns.name = MAX(columns.name, canvas_text_width(label));
+        if (slice->wait)
+            columns.kind =
+                MAX(columns.kind, canvas_text_width(path_wait_kind(&path->steps[slice->step])));
+    }
+
+    int room = width - 5 - columns.kind - TIME_WIDTH - (columns.shares ? SHARE_WIDTH : 0);
+
+    columns.name = MIN(columns.name, room - MAX(BAR_WIDTH_MIN, room / 4));
+    columns.bar = room - columns.name;
+    return columns;
+}
+
+/* Returns the column after the figures. */
+static int draw_amount(struct area area, int y, const struct columns *columns, double ns,
+                       unsigned style)
+{
+    int x = columns->name + columns->kind + 3 + columns->bar + TIME_WIDTH;
+
+    area_right(area, x, y, style, units_time(llround(ns)).text);
+    if (!columns->shares || columns->total <= 0)
+        return x;
+    return area_printf(area, x, y, STYLE_FAINT, " %3.0f%%", 100 * ns / columns->total);
+}
+
+static void draw_slice(struct area area, int y, const struct columns *columns,
+                       const struct path *path, const struct slice *slice, bool marked)
+{
+    const char *kind = slice->wait ? path_wait_kind(&path->steps[slice->step]) : "work";
+    double share = columns->largest > 0 ? slice->ns / columns->largest : 0;
+    int x = columns->name + columns->kind + 3;
+
+    area_text(area, columns->name + 2, y, STYLE_FAINT, kind);
+    if (slice->wait)
+        area_repeat(area, x, y, STYLE_WAIT, "▒", (int)lround(share * columns->bar));
+    else
+        draw_bar(area, x, y, columns->bar, share, STYLE_WORK);
+    x = draw_amount(area, y, columns, slice->ns, marked ? STYLE_BOLD : STYLE_PLAIN);
+    if (marked)
+        area_text(area, x + 1, y, STYLE_WARN | STYLE_BOLD, "◀");
+}
+
+int draw_breakdown(struct area area, int y, int rows, const struct snapshot *snapshot,
+                   const struct path *path)
+{
+    size_t slowest = path_bottleneck(path);
+
+    if (slowest == path->step_count)
+        return draw_wrapped(area, 1, y, STYLE_FAINT, "n/a: %s",
+                            path->latency.moments.count
+                                ? "this source gives only the ends of a path"
+                                : "no frame was measured in this window");
+
+    struct slice *slices = xcalloc(2 * path->step_count, sizeof(*slices));
+    size_t count = list_slices(path, slices);
+    size_t keep = (int)count > rows ? (size_t)MAX(rows - 1, 1) : count;
+    double rest = hide_smallest(slices, count, keep);
+    struct columns columns = fit_columns(area.width, snapshot, path, slices, count);
+    const struct path_step *worst = &path->steps[slowest];
+    bool by_wait =
+        !(worst->flags & STAGE_PACED) && worst->mean_wait_ns.value > worst->mean_work_ns.value;
+    size_t named = SIZE_MAX;
+    char label[LABEL_MAX];
+    char name[LABEL_MAX];
+
+    for (const struct slice *slice = slices; slice < slices + count; slice++) {
+        if (slice->hidden)
+            continue;
+        if (slice->step != named) {
+            step_label(label, sizeof(label), snapshot, path, named = slice->step);
+            area_text(area, 1, y, named == slowest ? STYLE_BOLD : STYLE_PLAIN,
+                      canvas_text_shorten(name, sizeof(name), label, columns.name));
+        }
+        draw_slice(area, y++, &columns, path, slice, named == slowest && slice->wait == by_wait);
+    }
+    if (keep < count) {
+        area_printf(area, 1, y, STYLE_FAINT, "%zu smaller parts", count - keep);
+        draw_amount(area, y++, &columns, rest, STYLE_FAINT);
+    }
+    free(slices);
+    return y;
+}

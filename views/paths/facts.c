@@ -1,0 +1,129 @@
+#include <math.h>
+
+#include "core/base/alloc.h"
+#include "core/base/text.h"
+#include "views/paths/parts.h"
+#include "views/widgets/widgets.h"
+
+enum { METER_WIDTH = 10, METER_WIDTH_TIGHT = 4, REASON_WIDTH_MIN = 8 };
+
+/* Rounded down, so that 100% means every frame. */
+static struct figure matched_share(const struct path *path)
+{
+    struct metric share = path_match_percent(path);
+    struct figure figure = units_metric(share, "%");
+
+    if (path->unmatched)
+        text_format(figure.text, sizeof(figure.text), "%.1f%%", floor(share.value * 10) / 10);
+    return figure;
+}
+
+int draw_path_facts(struct area area, int y, const struct view_context *context,
+                    const struct path *path)
+{
+    char text[LABEL_MAX];
+
+    text_format(text, sizeof(text), "%s matched", matched_share(path).text);
+    if (path->unmatched)
+        text_append(text, sizeof(text), " (%s not)", figure_count(path->unmatched).text);
+    text_append(text, sizeof(text), ", %s in flight", figure_count(path->in_flight).text);
+    if (path->copies > 1)
+        text_append(text, sizeof(text), ", %zu copies pooled", path->copies);
+    text_append(text, sizeof(text), "; %s join", path->join == JOIN_EXACT ? "exact" : "inferred");
+    if (path->rule)
+        text_append(text, sizeof(text), ": %s", path->rule);
+    y = draw_wrapped(area, 1, y, path->unmatched ? STYLE_WARN : STYLE_FAINT, "%s", text);
+    if (path->caveat)
+        y = draw_wrapped(area, 1, y, STYLE_WARN, "* %s", path->caveat);
+    for (size_t i = 0; i < context->budgets->count; i++) {
+        const struct budget *budget = &context->budgets->items[i];
+        int64_t actual_ns = budget_measure(budget, path);
+        bool broken = budget_is_broken_by(budget, path);
+        const char *verdict = actual_ns == TIME_UNKNOWN ? "has no frames"
+                              : broken                  ? "is broken"
+                                                        : "is kept";
+
+        if (budget_covers(budget, path))
+            y = draw_wrapped(area, 1, y, broken ? STYLE_BAD : STYLE_GOOD,
+                             "%sbudget %s %s%s: %s is %s", broken ? "! " : "", budget->text,
+                             verdict,
+                             context->snapshot->window == WINDOW_ALL ? "" : " in this window",
+                             budget->stat, units_time(actual_ns).text);
+    }
+    return y;
+}
+
+int draw_notes(struct area area, int y, const struct model *model, enum note_kind kind)
+{
+    for (size_t i = 0; i < model->note_count; i++) {
+        if (model->notes[i].kind != kind)
+            continue;
+        area_text(area, 1, y, kind == NOTE_FACT ? STYLE_WARN : STYLE_ACCENT, "•");
+        y = draw_wrapped(area, 3, y, STYLE_PLAIN, "%s", model->notes[i].text);
+    }
+    return y;
+}
+
+static int draw_device(struct area line, int x, const struct device *device, int meter, int reason)
+{
+    bool board = device->newest.kind == DEVICE_BOARD;
+
+    x = area_text(line, x, 0, STYLE_BOLD, device->name);
+    if (device->busy_percent.valid) {
+        x = meter ? draw_meter(line, x + 1, 0, meter, device->busy_percent) : x;
+        x = area_printf(line, x, 0, STYLE_PLAIN, " %s%s", device->newest.at_least ? ">=" : "",
+                        units_metric(device->busy_percent, "%").text);
+    } else if (!board) {
+        x = area_text(line, x, 0, STYLE_FAINT, " n/a");
+    }
+    if (device->temperature_celsius.valid)
+        x = area_printf(line, x, 0, STYLE_PLAIN, " %.0f%s", device->temperature_celsius.value,
+                        line.canvas->ascii ? "C" : "°C");
+    if (device->newest.throttled[0])
+        x = area_text(line, x, 0, STYLE_BAD | STYLE_BOLD, " throttled");
+    if (!device->busy_percent.valid && !board && device->unavailable[0] &&
+        reason >= REASON_WIDTH_MIN) {
+        x = area_text(line, x, 0, STYLE_FAINT, " (");
+        x = area_fit(line, x, 0, reason - 3, STYLE_FAINT, device->unavailable);
+        x = area_text(line, x, 0, STYLE_FAINT, ")");
+    }
+    return x;
+}
+
+/* Returns the column after the last device. */
+static int draw_devices(struct area line, const struct devices *devices, int meter, int reason)
+{
+    int x = -2;
+
+    for (size_t i = 0; i < devices->count; i++)
+        if (devices->items[i].newest.kind != DEVICE_BOARD ||
+            devices->items[i].temperature_celsius.valid)
+            x = draw_device(line, x + 3, &devices->items[i], meter, reason);
+    return x;
+}
+
+void draw_device_line(struct area line, const struct model *model)
+{
+    const struct devices *devices = &model->devices;
+    struct area unseen = area_part(line, 0, 0, line.width, 0);
+    int meter = line.width >= 120 ? 2 * METER_WIDTH : METER_WIDTH;
+    int unknown = 0;
+
+    if (!devices->count) {
+        area_printf(line, 1, 0, STYLE_FAINT, "devices n/a (%s)",
+                    model->config->mode == MODE_REPLAY  ? "this run holds no device samples"
+                    : model->config->mode == MODE_RELAY ? "they are on another machine"
+                                                        : "no sample yet");
+        return;
+    }
+    for (size_t i = 0; i < devices->count; i++)
+        unknown +=
+            !devices->items[i].busy_percent.valid && devices->items[i].newest.kind != DEVICE_BOARD;
+    while (meter > 0 && draw_devices(unseen, devices, meter, 0) > line.width)
+        meter = meter > METER_WIDTH_TIGHT ? meter - 2 : 0;
+
+    int spare = line.width - draw_devices(unseen, devices, meter, 0);
+
+    if (draw_devices(line, devices, meter, spare / MAX(unknown, 1)) > line.width)
+        area_right(line, line.width, 0, STYLE_FAINT, "…");
+}

@@ -1,0 +1,34 @@
+/* The panels that the Paths view and its detail are made of. */
+#pragma once
+
+#include "views/path.h"
+#include "views/widgets/list.h"
+
+extern const struct view_ops detail_view;
+
+/*
+ * A bar for each wait and work of the path, from row `y`. Past `rows` the smallest are summed in
+ * one row. Returns the next row.
+ */
+int draw_breakdown(struct area area, int y, int rows, const struct snapshot *snapshot,
+                   const struct path *path);
+
+/* The rows that draw_breakdown() would like. */
+int breakdown_rows(const struct path *path);
+
+/* How the path's frames were joined, its caveat and its budgets. Returns the next row. */
+int draw_path_facts(struct area area, int y, const struct view_context *context,
+                    const struct path *path);
+
+/* The model's notes of one kind. Returns the next row. */
+int draw_notes(struct area area, int y, const struct model *model, enum note_kind kind);
+
+/* Latency against time over the whole run, from a path with its details. */
+void draw_heat_map(struct area area, const struct model *model, const struct path *detail, bool log,
+                   int64_t budget_ns);
+
+/* The load of each device, on one line. */
+void draw_device_line(struct area line, const struct model *model);
+
+/* Why there is no path, and what to do about it. */
+void draw_empty(struct area area, struct scroll *scroll, const struct view_context *context);

@@ -1,0 +1,367 @@
+/* The first screen: every path, and where the chosen one's time goes. */
+#include <string.h>
+
+#include "core/base/alloc.h"
+#include "core/base/text.h"
+#include "views/paths/parts.h"
+#include "views/widgets/table.h"
+#include "views/widgets/widgets.h"
+
+enum {
+    OPEN_MAX = 64,
+    PANEL_ROWS_MIN = 5,
+    PANEL_ROWS = 16,
+    PLOT_ROWS_MIN = 7,
+    SIDE_BY_SIDE_WIDTH = 70
+};
+enum { PATH, RATE, P50, MEAN, P99, MAXIMUM, DROPPED, FLYING, JOIN, RECENT };
+
+/* One path, or several that differ only in stages of one group. */
+struct row {
+    const struct path *path; /* the slowest of them */
+    uint64_t family;         /* the same for such paths; 0 for a path with no group */
+    size_t members;
+    bool over_budget;
+};
+
+struct paths {
+    struct table table;
+    struct scroll empty;
+    uint64_t chosen_id;      /* what this view last chose, to notice a choice made elsewhere */
+    uint64_t open[OPEN_MAX]; /* the families that are unfolded */
+    size_t opened;
+
+    const struct view_context *context;
+    struct row *rows;
+    size_t count;
+};
+
+static uint64_t family_of(const struct path *path)
+{
+    uint64_t hash = 0;
+    bool grouped = false;
+
+    for (size_t i = 0; i < path->step_count; i++)
+        grouped = grouped || path->steps[i].group;
+    for (size_t i = 0; grouped && i < path->step_count; i++) {
+        const char *name = path->steps[i].group ? path->steps[i].group : path->steps[i].name;
+
+        hash = hash * 31 + map_hash_text(name, strlen(name));
+    }
+    return hash;
+}
+
+static uint64_t *find_open(struct paths *self, uint64_t family)
+{
+    for (size_t i = 0; family && i < OPEN_MAX; i++)
+        if (self->open[i] == family)
+            return &self->open[i];
+    return NULL;
+}
+
+static void unfold(struct paths *self, uint64_t family)
+{
+    if (family && !find_open(self, family))
+        self->open[self->opened++ % OPEN_MAX] = family;
+}
+
+static struct row *find_fold(struct paths *self, uint64_t family)
+{
+    if (!family || find_open(self, family))
+        return NULL;
+    for (size_t i = 0; i < self->count; i++)
+        if (self->rows[i].family == family)
+            return &self->rows[i];
+    return NULL;
+}
+
+static void list_rows(struct paths *self, const struct view_context *context)
+{
+    const struct snapshot *snapshot = context->snapshot;
+    size_t *order = xcalloc(snapshot->path_count, sizeof(*order));
+
+    self->context = context;
+    self->rows = xrealloc(self->rows, snapshot->path_count, sizeof(*self->rows));
+    self->count = 0;
+    path_order(snapshot, order);
+    for (size_t i = 0; i < snapshot->path_count; i++) {
+        const struct path *path = &snapshot->paths[order[i]];
+
+        if (context->filter[0] && !path_matches(snapshot, path, context->filter))
+            continue;
+
+        uint64_t family = family_of(path);
+        struct row *row = find_fold(self, family);
+
+        if (!row)
+            *(row = &self->rows[self->count++]) = (struct row){path, family, 0, false};
+        else if (moments_mean(&path->latency.moments) > moments_mean(&row->path->latency.moments))
+            row->path = path;
+        row->members++;
+        row->over_budget = row->over_budget || path_is_over_budget(context->budgets, path);
+    }
+    free(order);
+}
+
+static uint64_t row_id(const void *data, size_t item)
+{
+    const struct row *row = &((const struct paths *)data)->rows[item];
+
+    return row->members > 1 ? row->family : row->path->id;
+}
+
+static void name_cell(const struct paths *self, const struct row *row, struct table_cell *cell)
+{
+    char marks[32];
+    char label[LABEL_MAX];
+
+    text_format(marks, sizeof(marks), "%s%s", row->over_budget ? "! " : "",
+                row->path->caveat ? "* " : "");
+    if (row->members > 1)
+        text_append(marks, sizeof(marks), "[+%zu] ", row->members - 1);
+    if (!cell->width)
+        cell_printf(cell, "%s", row->path->key);
+    else
+        cell_printf(cell, "%s%s", marks,
+                    path_label(label, sizeof(label), self->context->snapshot, row->path,
+                               cell->width - canvas_text_width(marks)));
+    cell->style = row->over_budget ? STYLE_BAD : STYLE_PLAIN;
+}
+
+static void recent_peaks(const struct path *path, struct metric peaks[RECENT_SECONDS])
+{
+    for (size_t i = 0; i < RECENT_SECONDS; i++)
+        peaks[i] =
+            (struct metric){(double)path->recent[i].moments.max, path->recent[i].moments.count > 0};
+}
+
+static void fill_cell(const void *data, size_t item, size_t column, struct table_cell *cell)
+{
+    const struct paths *self = data;
+    const struct path *path = self->rows[item].path;
+    const struct moments *moments = &path->latency.moments;
+    struct metric peaks[RECENT_SECONDS];
+
+    switch (column) {
+    case PATH:
+        name_cell(self, &self->rows[item], cell);
+        break;
+    case RATE:
+        cell_rate(cell, path->rate);
+        break;
+    case MEAN:
+        cell_mean_time(cell, (struct metric){moments_mean(moments), moments->count > 0});
+        break;
+    case P50:
+    case P99:
+    case MAXIMUM:
+        cell_time(cell, histogram_percentile(&path->latency, column == P50   ? 50
+                                                             : column == P99 ? 99
+                                                                             : 100));
+        break;
+    case DROPPED:
+        cell_count(cell, path->dropped);
+        cell->style = path->dropped ? STYLE_WARN : STYLE_PLAIN;
+        break;
+    case FLYING:
+        cell_count(cell, path->in_flight);
+        break;
+    case JOIN:
+        cell_printf(cell, "%s", path->join == JOIN_EXACT ? "exact" : "inferred");
+        break;
+    default:
+        recent_peaks(path, peaks);
+        sparkline(cell->text, sizeof(cell->text), cell->width, peaks, RECENT_SECONDS, 0);
+        cell->style = STYLE_WORK;
+    }
+}
+
+static const struct column columns[] = {
+    [PATH] = {"PATH", 34, .grows = true},
+    [RATE] = {"FPS", 5, .number = true, .optional = 1},
+    [P50] = {"P50", 6, .number = true},
+    [MEAN] = {"MEAN", 6, .number = true, .optional = 6},
+    [P99] = {"P99", 6, .number = true},
+    [MAXIMUM] = {"MAX", 6, .number = true, .optional = 2},
+    [DROPPED] = {"DROP", 5, .number = true, .optional = 3},
+    [FLYING] = {"FLYING", 6, .number = true, .optional = 5},
+    [JOIN] = {"JOIN", 8, .optional = 7},
+    [RECENT] = {"LAST 60 s", 10, .unsorted = true, .optional = 4},
+};
+
+static const struct table_spec spec = {columns, ARRAY_LEN(columns), fill_cell, row_id, 0};
+
+static const struct row *selected_row(const struct paths *self)
+{
+    return self->table.item < self->count ? &self->rows[self->table.item] : NULL;
+}
+
+/* Selects the row of a path that was chosen in another view, unfolding it if it is hidden. */
+static void follow_choice(struct paths *self, const struct view_context *context)
+{
+    const struct row *fold = find_fold(self, family_of(context->path));
+
+    if (fold && fold->path == context->path) {
+        table_select(&self->table, row_id(self, (size_t)(fold - self->rows)));
+        return;
+    }
+    unfold(self, family_of(context->path));
+    list_rows(self, context);
+    table_select(&self->table, context->path_id);
+}
+
+static void draw_table(struct paths *self, struct view_context *context, struct area area)
+{
+    /* After a seek the chosen path may not have appeared yet; it stays chosen. */
+    bool awaited = context->path_id && context->path->id != context->path_id &&
+                   !self->table.moved && self->table.pinned;
+
+    table_draw(&self->table, &spec, area, self, self->count, "");
+
+    const struct row *row = selected_row(self);
+
+    if (!row)
+        area_printf(area, 1, 1, STYLE_FAINT, "No path matches \"%s\". Esc clears it.",
+                    context->filter);
+    else if (awaited)
+        context->path = row->path;
+    else
+        view_choose_path(context, row->path);
+    self->chosen_id = awaited ? 0 : context->path_id;
+}
+
+static void draw_panels(struct area area, const struct view_context *context)
+{
+    const struct path *path = context->path;
+    const struct budget *budget = path_budget(context->budgets, path);
+    struct area left = area_cut_left(&area, area.width < SIDE_BY_SIDE_WIDTH ? 0 : area.width / 2);
+
+    draw_rule(left, 0, "latency: %s frames, %s", figure_count(path->latency.moments.count).text,
+              path->join == JOIN_EXACT ? "exact" : "inferred");
+    draw_rule(area, 0, "where the time goes");
+    for (int y = 0; y < left.height; y++)
+        area_text(left, left.width - 1, y, STYLE_FAINT, y ? "│" : "┬");
+    draw_histogram(area_part(left, 0, 1, left.width - 1, left.height - 1), &path->latency,
+                   (struct histogram_look){.budget_ns = budget ? budget->limit_ns : 0});
+    draw_breakdown(area, 1, area.height - 1, context->snapshot, path);
+}
+
+static void draw_recent(struct area area, const struct path *path)
+{
+    struct metric peaks[RECENT_SECONDS];
+
+    recent_peaks(path, peaks);
+    draw_rule(area_cut_top(&area, 1), 0, "the slowest frame of each of the last 60 s");
+
+    struct area scale = area_cut_left(&area, 8);
+
+    area_cut_right(&area, 1);
+
+    double top = draw_plot(area, peaks, RECENT_SECONDS, 0, STYLE_WORK);
+
+    for (int y = 0; y < scale.height; y++)
+        area_text(scale, 7, y, STYLE_FAINT, "│");
+    area_right(scale, 7, 0, STYLE_FAINT, figure_mean_time((struct metric){top, top > 0}).text);
+    area_right(scale, 7, scale.height - 1, STYLE_FAINT, "0");
+}
+
+static int draw_remarks(struct area area, const struct view_context *context)
+{
+    return draw_notes(area, draw_path_facts(area, 0, context, context->path), context->model,
+                      NOTE_FACT);
+}
+
+/* The chosen path's part of the screen. Remarks take at most a third of it. */
+static void draw_chosen(struct area area, const struct view_context *context)
+{
+    int wanted = draw_remarks(area_part(area, 0, 0, area.width, 0), context);
+    struct area remarks = area_cut_bottom(&area, MIN(wanted, MAX(area.height / 3, 1)));
+    int panel_rows = MAX(PANEL_ROWS, breakdown_rows(context->path) + 1);
+
+    if (draw_remarks(remarks, context) > remarks.height)
+        area_right(remarks, remarks.width, remarks.height - 1, STYLE_ACCENT, "… Enter: more ");
+    if (area.height >= panel_rows + PLOT_ROWS_MIN) {
+        panel_rows = MAX(panel_rows, area.height / 2);
+        draw_recent(area_cut_bottom(&area, area.height - panel_rows), context->path);
+    }
+    if (area.height >= 2)
+        draw_panels(area, context);
+}
+
+static void draw(void *state, struct view_context *context, struct area area)
+{
+    struct paths *self = state;
+
+    if (context->model->devices.count || (context->path && area.height > 8))
+        draw_device_line(area_cut_bottom(&area, 1), context->model);
+    if (!context->path) {
+        self->count = 0;
+        draw_empty(area, &self->empty, context);
+        return;
+    }
+    list_rows(self, context);
+    if (context->path_id != self->chosen_id && context->path_id == context->path->id)
+        follow_choice(self, context);
+
+    int rows = MIN((int)MAX(self->count, 1), MAX(area.height / 3, 2));
+
+    draw_table(self, context, area_cut_top(&area, 1 + rows));
+    if (selected_row(self))
+        draw_chosen(area, context);
+}
+
+static bool act(void *state, struct view_context *context, const struct input *input)
+{
+    struct paths *self = state;
+    const struct row *row = selected_row(self);
+    const struct list *list = &self->table.list;
+    bool clicked_again = input->action == ACTION_CLICK && self->table.pinned &&
+                         input->y == list->area.y + (int)(list->selected - list->top);
+    bool opening = input->action == ACTION_OPEN || clicked_again;
+
+    if (!context->path)
+        return scroll_act(&self->empty, input);
+    if (!row)
+        return false;
+
+    uint64_t *open = find_open(self, row->family);
+
+    if (row->members > 1 && (opening || input->action == ACTION_RIGHT)) {
+        unfold(self, row->family);
+        table_select(&self->table, row->path->id);
+    } else if (open && input->action == ACTION_LEFT) {
+        *open = 0;
+        table_select(&self->table, row->family);
+    } else if (opening) {
+        table_select(&self->table, row->path->id);
+        view_show(context, &detail_view);
+    } else {
+        return table_act(&self->table, input);
+    }
+    return true;
+}
+
+static void release(void *state)
+{
+    struct paths *self = state;
+
+    free(self->rows);
+}
+
+static const struct binding bindings[] = {
+    {K_ENTER, ACTION_OPEN, "detail", "Show the path in detail, or unfold a [+N] row"},
+    {K_RIGHT, ACTION_RIGHT, NULL, "Unfold a [+N] row: N more paths like this one"},
+    {K_LEFT, ACTION_LEFT, NULL, "Fold them again"},
+    {0},
+};
+
+const struct view_ops paths_view = {
+    .name = "Paths",
+    .summary = "Is it fast enough, and if not, where?",
+    .state_size = sizeof(struct paths),
+    .filters = true,
+    .bindings = bindings,
+    .draw = draw,
+    .act = act,
+    .release = release,
+};
