@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <unistd.h>
 
 #include "consumers/role/role.h"
@@ -11,6 +12,7 @@
 
 /* A damaged length can make babeltrace2 ask for any amount. Mapped streams do not count. */
 enum { HEAP_MAX = 384 << 20 };
+enum { SOCKET_BYTES = 512 << 10 };
 
 static void set_limits(void)
 {
@@ -35,6 +37,8 @@ static void send_records(int fd, const json_t *job, bool live)
     struct error err = {0};
     struct graph graph;
 
+    /* With more processes than processors, slack here lets one run while another waits. */
+    setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){SOCKET_BYTES}, sizeof(int));
     encoder->fd = fd;
     encoder->job = job;
     encoder->skip = (uint64_t)json_get_integer(job, "skip");

@@ -6,7 +6,7 @@
 #include "consumers/feed/feed.h"
 #include "consumers/trace/wire.h"
 
-enum { INLET_BYTES = 8 * WIRE_RECORD_MAX };
+enum { INLET_BYTES = 2 * WIRE_RECORD_MAX };
 
 enum inlet_state { INLET_READY, INLET_HUNGRY, INLET_GARBLED };
 
