@@ -56,8 +56,8 @@ static void print_call(const struct call *call, FILE *out)
             call_kind_name(call->kind), call_count(call),
             units_time(stats.count ? llround(call_total_ns(call)) : TIME_UNKNOWN).text,
             units_time(stats.p50).text, units_time(stats.p99).text,
-            call_is_on_device(call) ? units_time(histogram_percentile(&call->wait, 50)).text : "-", call->errors,
-            call_title(call, title, sizeof(title)));
+            call_is_on_device(call) ? units_time(histogram_percentile(&call->wait, 50)).text : "-",
+            call->errors, call_title(call, title, sizeof(title)));
     print_details(call, out);
 }
 

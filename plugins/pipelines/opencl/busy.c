@@ -13,6 +13,8 @@ void busy_add(struct busy *busy, int64_t begin_ns, int64_t end_ns)
     struct interval joined = {MAX(begin_ns, busy->from_ns), end_ns};
     size_t past = busy->count;
 
+    if (end_ns - busy->untimed_ns > SECOND)
+        busy->untimed_ns = 0;
     if (joined.end_ns <= joined.begin_ns)
         return;
     if (busy->count == BUSY_INTERVALS_MAX) {
@@ -85,6 +87,9 @@ void busy_publish(struct busy *busy, struct model *model, bool last)
 {
     int64_t step_ns = MAX(SECOND, (busy->known_ns - busy->from_ns) / STEPS_MAX);
 
+    /* To count only the gaps between untimed commands would make a busy device look idle. */
+    if (busy->untimed_ns)
+        busy->blind_ns = MAX(busy->blind_ns, model->now_ns);
     if (busy->blind_ns > busy->from_ns) {
         advance(busy, busy->blind_ns);
         tell(busy, model, (struct traced_share){.unknown = "some OpenCL commands were not timed"});

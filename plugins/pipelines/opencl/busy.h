@@ -14,6 +14,7 @@ struct busy {
     const char *id, *name; /* interned */
     int64_t from_ns;       /* the share is published up to here */
     int64_t blind_ns;      /* the device may have been at work, unseen, up to here */
+    int64_t untimed_ns;    /* when a command last completed with no times; 0 once all have them */
     int64_t known_ns;      /* no interval still to come begins before this */
     int64_t told_ns;       /* when the model last heard of the device */
 

@@ -157,6 +157,8 @@ void commands_complete(struct commands *commands, const struct process *process,
         count_run(command, outcome, time_ns);
     } else {
         count_untimed(command->order.call, command->device, time_ns);
+        if (command->device)
+            command->device->untimed_ns = time_ns;
         model_note(commands->model, NOTE_FACT, "opencl-untimed",
                    "Some OpenCL commands have no device time, most likely as their queue was made "
                    "before tracing began. Start the program with PIPETOP_OPENCL_PROFILING=1, or "
