@@ -1,0 +1,75 @@
+"""The Calls view on a real terminal, with data from PoCL."""
+
+import re
+
+from calls import OPENCL_USER, needs_opencl, rows, watch
+from terminal import Terminal
+
+pytestmark = needs_opencl
+
+ROW = r"^.(\S+) +(?:call|kernel|transfer) +\d"
+
+
+def test_rows_are_sorted_by_total_time_and_the_chosen_one_is_explained():
+    report, _ = watch(OPENCL_USER, "times", options=["--record", "run"])
+    with Terminal("--replay", "run") as screen:
+        screen.wait("at end")
+        screen.press("5")
+        shown = re.findall(ROW, screen.wait("NAME", "host time"), re.M)
+        assert len(shown) >= 8
+        assert shown == [call["name"] for call in report["calls"]][:len(shown)]
+        screen.press("t", "t")
+        screen.wait_match(r"^>spin +kernel +60 ")
+        screen.wait("spin: device time", "64 in groups of 8", "group 8 of", "compute:", "p50", "█")
+        screen.press("Enter")
+        screen.wait_gone("COUNT")
+        screen.wait(rows(report, "kernel")["spin"]["device"])
+        screen.press("Esc", "t")
+        screen.wait("WriteBuffer: device time", "1.88MiB at")
+        screen.press("t")
+        screen.wait("No range so far")
+        screen.press("t")
+        for size in (40, 10), (200, 60):
+            screen.resize(*size)
+            screen.wait_match(r"^.clBuildProgram")
+        screen.wait("P90", "MAX")
+        assert screen.quit() == 0
+
+
+def test_a_failed_build_shows_its_options_and_log():
+    watch(OPENCL_USER, "errors", options=["--record", "run"])
+    with Terminal("--replay", "run") as screen:
+        screen.wait("at end")
+        screen.press("5", "/", "build", "Enter")
+        screen.wait_match(r"^>clBuildProgram +call +3 .* 2$")
+        screen.wait("Enter shows why", "-DBAD=2")
+        screen.press("Enter")
+        screen.wait("no_such_name")
+        assert screen.quit() == 0
+
+
+def test_live_figures_move_until_frozen():
+    def kernels(text):
+        found = re.search(r"^.spin +kernel +(\d+) ", text, re.M)
+        return int(found[1]) if found else 0
+
+    with Terminal("--", OPENCL_USER, "steady") as screen:
+        screen.press("5")
+        first = screen.until(kernels, "kernels", timeout=120)
+        screen.until(lambda text: kernels(text) > first, "more kernels")
+        screen.press("Space")
+        screen.wait_match("(?i)frozen")
+        screen.press("x")
+        held = kernels(screen.wait("axis is linear"))
+        screen.wait_gone("axis is linear")
+        assert kernels(screen.text()) == held
+        screen.press("Space")
+        screen.until(lambda text: kernels(text) > held, "more kernels")
+        assert screen.quit("s") == 0
+
+
+def test_an_empty_view_says_how_to_fill_it():
+    with Terminal() as screen:
+        screen.press("5")
+        screen.wait("No OpenCL calls or NVTX ranges", "pipetop -- COMMAND")
+        assert screen.quit() == 0

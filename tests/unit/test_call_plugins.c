@@ -1,0 +1,316 @@
+/* The OpenCL and NVTX plugins, fed events whose every time the test chooses. */
+#include <string.h>
+
+#include "consumers/feed/feed.h"
+#include "core/base/alloc.h"
+#include "core/base/text.h"
+#include "plugins/pipelines/opencl/busy.h"
+#include "tests/unit/support/rig.h"
+
+#define ORIGIN (1700000000 * SECOND)
+
+enum { PID = 7, EMIT = 0x0099ff };
+
+struct bench {
+    struct rig *rig;
+    struct feed *feed;
+    uint64_t sequences[8]; /* of each thread */
+};
+
+static int setup(void **state)
+{
+    struct bench *bench = xcalloc(1, sizeof(*bench));
+    struct error err = {0};
+
+    rig_setup((void **)&bench->rig);
+    bench->feed = feed_new(&bench->rig->model, bench->rig->engine, &err);
+    *state = bench;
+    return 0;
+}
+
+static int teardown(void **state)
+{
+    struct bench *bench = *state;
+
+    feed_free(bench->feed);
+    rig_teardown((void **)&bench->rig);
+    free(bench);
+    return 0;
+}
+
+struct argument {
+    const char *name;
+    int64_t number;
+    const char *text;
+};
+
+#define EMIT_EVENT(bench, ms, tid, name, ...) \
+    emit(bench, ms, tid, name, (const struct argument[]){__VA_ARGS__, {0}})
+
+static void emit(struct bench *bench, int64_t ms, int32_t tid, const char *name,
+                 const struct argument *arguments)
+{
+    struct field fields[EVENT_FIELDS_MAX];
+    struct value values[EVENT_FIELDS_MAX];
+    int64_t time_ns = ORIGIN + ms * MILLISECOND;
+    size_t count = 0;
+
+    for (; arguments[count].name; count++) {
+        const char *text = arguments[count].text;
+
+        fields[count] =
+            (struct field){arguments[count].name, .type = text ? FIELD_TEXT : FIELD_SIGNED};
+        values[count] = text ? (struct value){.text = text, .length = (uint32_t)strlen(text)}
+                             : (struct value){.i = arguments[count].number};
+    }
+    feed_event(bench->feed,
+               &(struct event){feed_class(bench->feed, name, false, fields, count), time_ns,
+                               feed_process(bench->feed, 0, PID, time_ns), tid, values});
+}
+
+static void queue(struct bench *bench, int64_t ms, int64_t id, int64_t ordered_queue)
+{
+    EMIT_EVENT(bench, ms, 1, "pipetop_opencl:kernel_queued", {"command", .number = id},
+               {"ordered_queue", .number = ordered_queue}, {"name", .text = "k"},
+               {"device_id", .text = "cl0.0"}, {"device", .text = "Chip"});
+}
+
+static void done(struct bench *bench, int64_t ms, int64_t id, int64_t wait_ms, int64_t run_ms)
+{
+    EMIT_EVENT(bench, ms, 2, "pipetop_opencl:command_done", {"command", .number = id},
+               {"wait_ns", .number = wait_ms * MILLISECOND},
+               {"device_ns", .number = run_ms * MILLISECOND});
+}
+
+static const struct device *device_at(struct bench *bench, int64_t ms)
+{
+    feed_advance(bench->feed, ORIGIN + ms * MILLISECOND);
+    return devices_find(&bench->rig->model.devices, "cl0.0");
+}
+
+static void assert_busy(const struct device *device, int64_t ms, double percent)
+{
+    struct metric busy = device_busy_at(device, ORIGIN + ms * MILLISECOND);
+
+    assert_true(busy.valid);
+    assert_float_equal(busy.value, percent, 1e-4);
+}
+
+static struct call *row(struct bench *bench, enum call_kind kind, const char *name)
+{
+    return calls_get(&bench->rig->model, kind == CALL_RANGE ? "nvtx" : "opencl", kind, "", name);
+}
+
+static void busy_is_the_union_of_runs_placed_by_their_wait(void **state)
+{
+    struct bench *bench = *state;
+
+    queue(bench, 0, 1, 0xa);
+    queue(bench, 0, 2, 0xb);
+    queue(bench, 100, 3, 0xa);
+    done(bench, 1700, 2, 200, 400); /* the news comes late */
+    done(bench, 1700, 1, 100, 300);
+    done(bench, 1700, 3, 800, 300);
+    done(bench, 1701, 3, 800, 300); /* and twice */
+    assert_busy(device_at(bench, 3100), 500, 60);
+    assert_busy(device_at(bench, 3100), 1500, 20);
+    assert_busy(device_at(bench, 3100), 2500, 0);
+    assert_int_equal(call_count(row(bench, CALL_KERNEL, "k")), 3);
+}
+
+static void a_long_kernel_never_looks_like_an_idle_device(void **state)
+{
+    struct bench *bench = *state;
+
+    queue(bench, 0, 1, 0xa);
+    assert_false(device_at(bench, 5000)->busy_percent.valid);
+    assert_non_null(strstr(device_at(bench, 5000)->unavailable, "not completed"));
+    done(bench, 8000, 1, 0, 8000);
+    for (int64_t ms = 500; ms < 8000; ms += 1000)
+        assert_busy(device_at(bench, 8200), ms, 100);
+}
+
+static void a_deep_queue_is_reported_while_it_drains(void **state)
+{
+    struct bench *bench = *state;
+
+    for (int64_t id = 1; id <= 1000; id++)
+        queue(bench, 0, id, 0xa);
+    for (int64_t id = 1; id <= 250; id++)
+        done(bench, 10 * id, id, 10 * id - 8, 8);
+    assert_busy(device_at(bench, 2500), 1500, 80);
+}
+
+static void a_loss_leaves_kernels_in_flight_untimed(void **state)
+{
+    struct bench *bench = *state;
+
+    queue(bench, 0, 1, 0xa);
+    feed_advance(bench->feed, ORIGIN + 2 * SECOND);
+    feed_gap(bench->feed, 5, ORIGIN + 2 * SECOND);
+    assert_false(device_busy_at(device_at(bench, 2500), ORIGIN + SECOND).valid);
+    assert_int_equal(row(bench, CALL_KERNEL, "k")->untimed, 1);
+}
+
+static void random_intervals_cover_what_a_bitmap_says(void **state)
+{
+    struct model *model = &((struct bench *)*state)->rig->model;
+    uint64_t seed = 1;
+
+    for (int64_t round = 0; round < 200; round++) {
+        int64_t from_ns = round * SECOND;
+        struct busy busy = {"cl0.0", "Chip", .from_ns = from_ns, .known_ns = from_ns + SECOND};
+        bool covered[1100] = {0};
+        int total = 0;
+
+        for (uint32_t i = rig_random(&seed, 60); i > 0; i--) {
+            int64_t begin = rig_random(&seed, 1040);
+            int64_t length = rig_random(&seed, 60);
+
+            memset(covered + begin, 1, (size_t)length);
+            busy_add(&busy, from_ns + begin * MILLISECOND,
+                     from_ns + (begin + length) * MILLISECOND);
+        }
+        for (int ms = 0; ms < 1000; ms++)
+            total += covered[ms];
+        busy_publish(&busy, model, false);
+        assert_float_equal(model->devices.items[0].busy_percent.value, (total / 10.0), 1e-4);
+        busy_free(&busy);
+    }
+}
+
+static void push(struct bench *bench, int64_t ms, int32_t tid, const char *op, const char *name,
+                 int64_t color)
+{
+    EMIT_EVENT(bench, ms, tid, "pipetop_nvtx:push",
+               {"sequence", .number = (int64_t)++bench->sequences[tid]}, {"color", .number = color},
+               {"domain", .text = *op ? "Holoscan" : ""}, {"category", .text = op},
+               {"name", .text = name});
+}
+
+static void pop(struct bench *bench, int64_t ms, int32_t tid)
+{
+    EMIT_EVENT(bench, ms, tid, "pipetop_nvtx:pop",
+               {"sequence", .number = (int64_t)++bench->sequences[tid]});
+}
+
+static void a_missed_pop_and_push_give_no_time(void **state)
+{
+    struct bench *bench = *state;
+
+    push(bench, 0, 1, "", "a", 0);
+    bench->sequences[1] += 2;
+    pop(bench, 900, 1);
+    push(bench, 1000, 1, "", "a", 0);
+    pop(bench, 1005, 1);
+    assert_int_equal(row(bench, CALL_RANGE, "a")->untimed, 1);
+    assert_int_equal(row(bench, CALL_RANGE, "a")->duration.moments.max, 5 * MILLISECOND);
+}
+
+static void names_and_depth_are_bounded(void **state)
+{
+    struct bench *bench = *state;
+    const struct model *model = &bench->rig->model;
+    char name[32];
+
+    push(bench, 0, 2, "", "kept", 0);
+    for (int i = 0; i < 2 * CALLS_MAX; i++)
+        push(bench, 1, 1, "", text_format(name, sizeof(name), "leak_%d", i), 0);
+    pop(bench, 3, 2);
+    assert_int_equal(model->calls.count, CALLS_MAX);
+    assert_int_equal(model->alerts.count, 1);
+    assert_int_equal(model->alerts.items[0]->kind, ALERT_LIMIT);
+    assert_int_equal(row(bench, CALL_RANGE, "leak_0")->untimed, 1);
+    assert_int_equal(row(bench, CALL_RANGE, "kept")->duration.moments.max, 3 * MILLISECOND);
+}
+
+static void finish_tick(struct bench *bench, int64_t ms, int32_t tid, const char *op, bool emits,
+                        const char *frames)
+{
+    char text[128];
+
+    push(bench, ms, tid, op, text_format(text, sizeof(text), "%s.port", op), emits ? EMIT : 0);
+    pop(bench, ms, tid);
+    push(bench, ms, tid, op, text_format(text, sizeof(text), "%s: frames %s", op, frames), 0);
+    pop(bench, ms, tid);
+    pop(bench, ms, tid);
+}
+
+static void tick(struct bench *bench, int64_t ms, const char *op, bool emits, const char *frames)
+{
+    push(bench, ms, 1, op, "tick", 0);
+    finish_tick(bench, ms + 1, 1, op, emits, frames);
+}
+
+static void operators_that_overlap_are_branches(void **state)
+{
+    struct bench *bench = *state;
+    char frames[64];
+
+    for (int64_t frame = 1, ms = 0; frame <= 5; frame++, ms += 100) {
+        text_format(frames, sizeof(frames), "app.my cam-out:%d", (int)frame);
+        tick(bench, ms, "my cam", true, frames);
+        push(bench, ms + 2, 2, "a", "tick", 0);
+        if (frame == 1) /* later frames happen to go one after the other */
+            push(bench, ms + 3, 3, "b", "tick", 0);
+        finish_tick(bench, ms + 5, 2, "a", true, frames);
+        if (frame > 1)
+            push(bench, ms + 6, 3, "b", "tick", 0);
+        finish_tick(bench, ms + 9, 3, "b", true, frames);
+        tick(bench, ms + 10, "join", false, frames);
+    }
+    rig_expect_paths(bench->rig, "my cam,a,join my cam,b,join");
+    assert_int_equal(rig_path(bench->rig, "my cam,a,join")->latency.moments.count, 5);
+    assert_int_equal(rig_path(bench->rig, "my cam,b,join")->latency.moments.max, 11 * MILLISECOND);
+}
+
+static void each_root_has_a_path_and_stale_frames_count_once(void **state)
+{
+    struct bench *bench = *state;
+
+    tick(bench, 0, "mix", false, "left-out:8 right-out:3"); /* began before tracing did */
+    tick(bench, 10, "left", true, "left-out:9");
+    tick(bench, 12, "right", true, "right-out:4");
+    tick(bench, 14, "mix", false, "left-out:9 right-out:4");
+    tick(bench, 20, "left", true, "left-out:10");
+    tick(bench, 24, "mix", false, "left-out:10 right-out:4");
+    rig_expect_paths(bench->rig, "left,mix right,mix");
+    assert_int_equal(rig_path(bench->rig, "left,mix")->latency.moments.count, 2);
+    assert_int_equal(rig_path(bench->rig, "right,mix")->latency.moments.count, 1);
+    assert_int_equal(bench->rig->snapshot.stages[0].unmatched, 1);
+}
+
+static void a_probe_that_was_not_built_sets_nothing_and_says_so(void **state)
+{
+    extern const struct pipeline_ops opencl_pipeline, nvtx_pipeline;
+    struct environment env = {.probe_dir = "/nonexistent"};
+
+    (void)state;
+    opencl_pipeline.environment(&env);
+    nvtx_pipeline.environment(&env);
+    assert_int_equal(env.count, 0);
+    assert_int_equal(env.notes.count, 2);
+    assert_non_null(strstr(env.notes.items[0], "opencl-c-headers"));
+    assert_non_null(strstr(env.notes.items[1], "NVTX_INCLUDE"));
+    environment_free(&env);
+}
+
+#define TEST(name) cmocka_unit_test_setup_teardown(name, setup, teardown)
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        TEST(busy_is_the_union_of_runs_placed_by_their_wait),
+        TEST(a_long_kernel_never_looks_like_an_idle_device),
+        TEST(a_deep_queue_is_reported_while_it_drains),
+        TEST(a_loss_leaves_kernels_in_flight_untimed),
+        TEST(random_intervals_cover_what_a_bitmap_says),
+        TEST(a_missed_pop_and_push_give_no_time),
+        TEST(names_and_depth_are_bounded),
+        TEST(operators_that_overlap_are_branches),
+        TEST(each_root_has_a_path_and_stale_frames_count_once),
+        TEST(a_probe_that_was_not_built_sets_nothing_and_says_so),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
