@@ -3,6 +3,7 @@
 import bisect
 import json
 import os
+import re
 import subprocess
 import time
 from pathlib import Path
@@ -119,6 +120,25 @@ def test_real_xe_files(machine, data):
     assert gpu["memory_used_bytes"] == sum(each["resident_bytes"] for each in expected["clients"])
     assert parts(gpu, "engine").keys() == expected["clients"][0]["busy_cycles"].keys()
     assert gpu["busy_percent"] is None and gpu["unavailable"]  # the files are of one moment
+
+
+def test_real_xe_files_whose_counters_move(machine, data):
+    def advance(steps):
+        for name in ("45", "52", "53"):  # the last two are one client
+            text = (data / "devices/xe" / name).read_text()
+            for key, step in ("total-cycles-rcs", 1000), ("cycles-rcs", 100 * int(name[0])):
+                text = re.sub(rf"(?<=drm-{key}:\t)\d+", lambda old: str(int(old[0]) + step * steps),
+                              text)
+            machine.write(f"proc/100/fdinfo/{name}", text)
+
+    advance(0)
+    watcher = subprocess.Popen([harness.PIPETOP, "--json", "report.json", "--duration", "1500ms",
+                                "--sysroot", machine.root], stdin=subprocess.DEVNULL)
+    while watcher.poll() is None:
+        advance(time.monotonic_ns() // 1_000_000)
+        time.sleep(0.005)
+    gpu = devices(json.loads(Path("report.json").read_text()))["GPU0"]
+    assert gpu["busy_percent"] == pytest.approx(40 + 50)
 
 
 def test_a_machine_with_many_devices(machine):
