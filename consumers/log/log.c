@@ -89,8 +89,6 @@ static void refuse(struct log *log)
 
     if (log->reader.offset == 0)
         error_set(err, "%s is empty; to wait for a program to write it, add --follow", log->path);
-    else if (memcmp(head, "\xff\xfe", 2) == 0 || memcmp(head, "\xfe\xff", 2) == 0)
-        error_set(err, "%s is in UTF-16; convert it with: iconv -f UTF-16 -t UTF-8", log->path);
     else if (memcmp(head, "\x1f\x8b", 2) == 0 || memcmp(head, "PK\x03\x04", 4) == 0)
         error_set(err, "%s is compressed; unpack it, and replay what it holds", log->path);
     else if (only)

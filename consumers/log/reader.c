@@ -68,6 +68,11 @@ const char *log_reader_line(struct log_reader *reader, bool at_end)
     char *line = reader->buffer + reader->start;
     size_t held = reader->end - reader->start;
     char *newline = memchr(line, '\n', held);
+
+    /* Lines may end in a lone CR, but the last byte read may be half of a CRLF. */
+    if (!newline && held > 0)
+        newline = memchr(line, '\r', held - 1);
+
     size_t length = newline ? (size_t)(newline - line) : held;
 
     if (reader->overlong) {

@@ -71,7 +71,9 @@ static const char *gathering_role(GstElement *element)
 
     if (element_is_compositor(element))
         return "compositor";
-    if (kind && !strstr(kind, "Muxer") && (strstr(kind, "Audio") || strstr(kind, "Compositor")))
+    if (kind && strstr(kind, "Muxer"))
+        return "muxer";
+    if (kind && (strstr(kind, "Audio") || strstr(kind, "Compositor")))
         return "mixer";
     return "gather";
 }

@@ -37,17 +37,18 @@ LTTNG_UST_TRACEPOINT_EVENT(pipetop_gst, link,
         lttng_ust_field_integer(int64_t, offset_ns, offset_ns)))
 
 LTTNG_UST_TRACEPOINT_EVENT(pipetop_gst, enter,
-    LTTNG_UST_TP_ARGS(const void *, link, const GstBuffer *, buffer, const void *, memory,
+    LTTNG_UST_TP_ARGS(const void *, link, const GstBuffer *, buffer, const GstMemory *, memory,
                       uint64_t, running, uint32_t, index, int64_t, probes_ns, int64_t, early_ns),
     LTTNG_UST_TP_FIELDS(
         lttng_ust_field_integer_hex(uint64_t, link, (uintptr_t)link)
         lttng_ust_field_integer_hex(uint64_t, buffer, (uintptr_t)buffer)
-        lttng_ust_field_integer_hex(uint64_t, memory, (uintptr_t)memory)
+        lttng_ust_field_integer_hex(uint64_t, memory, memory ? (uintptr_t)memory : (uintptr_t)buffer)
         lttng_ust_field_integer(uint64_t, pts, buffer->pts)
         lttng_ust_field_integer(uint64_t, running, running)
         lttng_ust_field_integer(uint64_t, duration, buffer->duration)
         lttng_ust_field_integer(int64_t, probes_ns, probes_ns)
         lttng_ust_field_integer(int64_t, early_ns, early_ns)
+        lttng_ust_field_integer(uint32_t, size, memory ? (uint32_t)memory->size : 0)
         lttng_ust_field_integer(uint32_t, index, index)))
 
 LTTNG_UST_TRACEPOINT_EVENT(pipetop_gst, leave,

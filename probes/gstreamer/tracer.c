@@ -92,14 +92,15 @@ static void enter(GstClockTime now, GstPad *pad, GstBuffer *buffer, guint index)
         return;
 
     /* A copy of a buffer shares its memory, so that says more than the buffer's own address. */
-    const void *memory = gst_buffer_n_memory(buffer) ? gst_buffer_peek_memory(buffer, 0) : NULL;
+    const GstMemory *memory =
+        gst_buffer_n_memory(buffer) ? gst_buffer_peek_memory(buffer, 0) : NULL;
     int64_t probes_ns = thread->push_probed ? (int64_t)(now - thread->push_began) : 0;
     int64_t early_ns = link->to_base_sink && index == 0 ? earliness(link, pad, buffer) : 0;
 
     thread->push_probed = false;
     if (link->from_compositor)
         tell_selection(pad);
-    lttng_ust_do_tracepoint(pipetop_gst, enter, link->sink, buffer, memory ? memory : buffer,
+    lttng_ust_do_tracepoint(pipetop_gst, enter, link->sink, buffer, memory,
                             running_time(link, buffer->pts), index, probes_ns, early_ns);
 }
 

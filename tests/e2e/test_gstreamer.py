@@ -160,3 +160,23 @@ def test_what_cannot_be_followed_is_marked():
                    "rawvideoparse name=parse width=64 height=48 ! fakesink name=out")
     path = only_path(parsed, "bytes,q,parse,out")
     assert path["join"] == "inferred" and "not followed through parse" in path["caveat"]
+
+
+def test_a_branch_that_reaches_no_sink_is_marked():
+    paths = harness.paths(watch(f"{camera(10, live=False)} ! tee name=t t. ! fakesink name=out "
+                                "t. ! valve name=shut drop=true ! fakesink async=false"))
+    assert paths["cam,caps,t,out"]["caveat"] is None
+    assert "reaches no sink" in paths["cam,caps,t,shut"]["caveat"]
+
+
+def test_a_muxers_own_bytes_are_no_frames():
+    parsed = watch(f"{camera(20, 50, 'cam1', False)} ! jpegenc name=enc ! queue name=q1 ! mux. "
+                   "audiotestsrc name=cam2 num-buffers=15 ! queue name=q2 ! matroskamux name=mux ! "
+                   "queue name=q ! identity name=lag sleep-time=1000 ! fakesink name=out",
+                   repeatable=False)
+    sound = [row.digest for row in read_rows("watched.txt", "cam2")]
+    rows = [row for row in read_rows("watched.txt", "out") if row.born]
+    assert len(parsed["paths"]) == 2 and len(rows) == 35 < len(latencies())
+    for key in ("cam1,caps1,enc,q1,mux,q,lag,out", "cam2,q2,mux,q,lag,out"):
+        assert_true(harness.paths(parsed)[key],
+                    [row.time - row.born for row in rows if (row.digest in sound) == ("cam2" in key)])

@@ -110,7 +110,7 @@ def test_gst_launch_writes_the_same_file_and_keeps_the_users_settings(tmp_path):
            "GST_DEBUG_FILE": "own.log", "GST_PLUGIN_PATH_1_0": str(tmp_path / "plugins"),
            "GST_REGISTRY": "own-registry.bin"}
     parsed = harness.report("--", *launch("watched.mp4"), env=env)
-    assert list(harness.paths(parsed)) == ["cam,caps,x264enc0,mux,filesink0"]
+    assert harness.paths(parsed)["cam,caps,x264enc0,mux,filesink0"]["latency_ns"]["count"] == 30
     assert frames("watched.mp4") == frames("alone.mp4")
     assert " latency, " in Path("own.log").read_text()
     assert not Path("own-registry.bin").exists()

@@ -123,13 +123,14 @@ def with_console(text):
 
 @pytest.mark.parametrize("change", [
     lambda text: text.replace("\n", "\r\n"),
+    lambda text: text.replace("\n", "\r"),
     lambda text: "\ufeff" + text,
     lambda text: text.replace(" \n", "\n").rstrip(),
     lambda text: text.replace("\n", "\n\n"),
     lambda text: "".join(re.findall(r"^\(.*\n", text, re.M)),
     lambda text: "\0" * 300_000 + "x" * 300_000 + "\n" + text,
     with_console,
-], ids=["crlf", "bom", "trimmed", "double-spaced", "paths-only", "hole-and-long-line", "console"])
+], ids=["crlf", "cr", "bom", "trimmed", "double-spaced", "paths-only", "hole", "console"])
 def test_how_the_file_was_saved_changes_nothing(change):
     records = make_records(6, 40)
     parsed = replay(change(as_text(records)))

@@ -11,22 +11,11 @@
 #include "core/base/text.h"
 #include "plugins/pipelines/gstreamer/match.h"
 
-#define SHORT_PUSH (SECOND / 2)
+enum { FRAMINGS_AT_START = 32 }; /* a muxer that gives more before any frame must be copying */
 
 static bool is_filter(const struct element *element)
 {
     return element->role == ROLE_FILTER || element->role == ROLE_RATE;
-}
-
-static bool is_source(const struct element *element)
-{
-    return element->role == ROLE_SOURCE || element->role == ROLE_APPSRC;
-}
-
-/* imagefreeze is a source that takes buffers; they end there. */
-static bool is_end(const struct element *element)
-{
-    return element->role == ROLE_SINK || element->role == ROLE_APPSINK || is_source(element);
 }
 
 static uint64_t first_of_call(const struct input *input)
@@ -44,6 +33,8 @@ static void link_origin(struct graph *graph, struct span_ref span, const struct 
 static void open_span(struct graph *graph, const struct element *element, struct arrival *arrival,
                       int64_t begin_ns, int32_t tid)
 {
+    if (arrival->origin.framing)
+        return;
     arrival->span =
         engine_begin(graph->engine, element->stage, arrival->origin.frame, begin_ns, tid);
     arrival->open = true;
@@ -63,9 +54,18 @@ static void end_spans(struct graph *graph, struct input *input, int64_t time_ns)
 
 static void mark_bridged(struct graph *graph, struct element *element)
 {
-    if (!element->bridged)
-        engine_stage_caveat(graph->engine, element->stage, NULL);
-    element->bridged = true;
+    if (!element->bridged) {
+        element->bridged = true;
+        element_update_caveat(graph, element);
+    }
+}
+
+static void mark_leading_on(struct graph *graph, struct element *element)
+{
+    if (element && !element->leads_on) {
+        element->leads_on = true;
+        element_update_caveat(graph, element);
+    }
 }
 
 /* A frame starts at a source's push: the time before it is spent waiting for the camera. */
@@ -96,7 +96,7 @@ static struct origin start_frame(struct graph *graph, struct element *source,
 
 static enum join join_of(const struct match *match)
 {
-    return match->evidence == EVIDENCE_EXACT ? JOIN_EXACT : JOIN_INFERRED;
+    return match->evidence <= EVIDENCE_EXACT ? JOIN_EXACT : JOIN_INFERRED;
 }
 
 static struct origin filter_output(const struct element *filter, const struct match *match,
@@ -148,6 +148,7 @@ static void use(struct graph *graph, const struct match *match, const struct ent
     bool fifo = element_is_fifo(element);
 
     arrival->used = true;
+    mark_leading_on(graph, graph_element(graph, input->from));
     if (arrival->stamp.running == entry->stamp.running && entry->stamp.running != NO_TIME)
         input->pts_shift = entry->stamp.pts - arrival->stamp.pts;
     if (fifo || element->role == ROLE_RATE || element->role == ROLE_COMPOSITOR) {
@@ -163,22 +164,30 @@ static void use(struct graph *graph, const struct match *match, const struct ent
 
 static void weigh_evidence(struct graph *graph, struct element *element, enum evidence evidence)
 {
-    char why[2 * NAME_MAX_BYTES];
-
     *(evidence == EVIDENCE_GUESS ? &element->guessed : &element->followed) += 1;
-    if (element->doubted == (element->guessed > element->followed))
-        return;
-    element->doubted = !element->doubted;
-    text_format(why, sizeof(why),
-                "not followed through %s: its outputs are taken to come from its latest inputs",
-                element->name);
-    engine_stage_caveat(graph->engine, element->stage, element->doubted ? why : NULL);
+    if (element->doubted != (element->guessed > element->followed)) {
+        element->doubted = !element->doubted;
+        element_update_caveat(graph, element);
+    }
+}
+
+/* Whether the output is a header that a muxer puts between the frames. */
+static bool is_framing(struct element *element, const struct match *matches, size_t count)
+{
+    if (element->role != ROLE_MUXER)
+        return false;
+    if (count == 1 && matches[0].evidence == EVIDENCE_ITSELF) {
+        element->passes = true;
+        return false;
+    }
+    return element->passes || ((count == 0 || matches[0].evidence == EVIDENCE_GUESS) &&
+                               ++element->framings <= FRAMINGS_AT_START);
 }
 
 static struct origin give_out(struct graph *graph, struct element *element, int lane,
                               const struct entry *entry)
 {
-    if (is_end(element))
+    if (element_is_end(element))
         return start_frame(graph, element, entry);
 
     struct output_buffer output = {entry->stamp, entry->tid, lane, entry->probes_ns > 0};
@@ -186,7 +195,11 @@ static struct origin give_out(struct graph *graph, struct element *element, int 
     size_t count = match_output(element, &output, matches);
     struct origin origin = {.exists = true};
 
-    if (!is_filter(element))
+    if (is_framing(element, matches, count))
+        return (struct origin){.exists = true, .framing = true};
+    if (count == 1 && input_at(matches[0].input, matches[0].serial)->origin.framing)
+        origin.framing = true;
+    else if (!is_filter(element))
         origin = hindsight_output(graph, element, matches, count, entry);
     else if (count > 0)
         origin = filter_output(element, &matches[0], entry->time_ns);
@@ -210,7 +223,7 @@ static void begin_call(struct input *input, struct element *caller, const struct
     input->call_blocks = caller ? caller->address : 0;
     if (caller && caller->pushes++ == 0)
         caller->blocked_since_ns = entry->time_ns;
-    if (caller && is_source(caller))
+    if (caller && element_is_source(caller))
         engine_stage_add_flags(caller->stage, STAGE_NO_STALL);
 }
 
@@ -220,8 +233,7 @@ static void end_call(struct graph *graph, struct input *input, int64_t time_ns, 
     const struct element *caller = graph_element(graph, input->call_blocks);
 
     input_end_call(graph, input, time_ns);
-    if (caller && is_source(caller) && accepted && !caller->paused &&
-        time_ns - caller->blocked_since_ns < SHORT_PUSH)
+    if (caller && element_is_source(caller) && accepted && !caller->paused)
         engine_stage_remove_flags(caller->stage, STAGE_NO_STALL);
 }
 
@@ -251,9 +263,11 @@ void flow_enter(struct graph *graph, struct input *input, const struct entry *en
     if (arrival->stamp.running != NO_TIME)
         arrival->stamp.running += (uint64_t)input->offset_ns;
     input->earliest = MIN(input->earliest, arrival->stamp.running);
+    if (is_filter(element) || element_is_end(element))
+        mark_leading_on(graph, from);
     if (is_filter(element))
         open_span(graph, element, arrival, entry->time_ns, entry->tid);
-    else if (is_end(element) && entry->early_ns >= 0)
+    else if (element_is_end(element) && entry->early_ns >= 0)
         open_span(graph, element, arrival, entry->time_ns + entry->early_ns, entry->tid);
 }
 
@@ -289,7 +303,7 @@ void flow_leave(struct graph *graph, struct input *input, int64_t time_ns, int64
     for (uint64_t serial = first_of_call(input); serial < input->next; serial++) {
         struct arrival *arrival = input_at(input, serial);
 
-        if (accepted && is_end(element))
+        if (accepted && element_is_end(element))
             finish_in_sink(graph, input, arrival, time_ns, late_ns);
         else if (accepted && arrival->open)
             engine_end(graph->engine, arrival->span, time_ns);
@@ -298,7 +312,7 @@ void flow_leave(struct graph *graph, struct input *input, int64_t time_ns, int64
         arrival->open = false;
         arrival->used |= !accepted; /* refused, so not dropped */
     }
-    if (is_end(element) && element->role != ROLE_APPSINK)
+    if (element_is_end(element) && element->role != ROLE_APPSINK)
         input_forget(graph, input, input->next);
     end_call(graph, input, time_ns, accepted);
 }
@@ -310,7 +324,7 @@ static void count_drop(struct graph *graph, struct element *element, int64_t tim
         struct input *input = element->inputs[i];
 
         input->told_drops = true;
-        if (input->in_call && is_end(element)) {
+        if (input->in_call && element_is_end(element)) {
             input->call_dropped = true;
             return;
         }
@@ -346,7 +360,7 @@ static void pause_sink(struct graph *graph, struct input *input)
 
 void flow_mark(struct graph *graph, struct element *element, const char *what, int64_t time_ns)
 {
-    if (is_source(element) && strcmp(what, "drop") != 0)
+    if (element_is_source(element) && strcmp(what, "drop") != 0)
         engine_stage_add_flags(element->stage, STAGE_NO_STALL);
     if (strcmp(what, "drop") == 0) {
         count_drop(graph, element, time_ns);
@@ -355,7 +369,7 @@ void flow_mark(struct graph *graph, struct element *element, const char *what, i
         element->paused = false;
     } else if (strcmp(what, "paused") == 0) {
         element->paused = true;
-        for (size_t i = 0; is_end(element) && i < element->input_count; i++)
+        for (size_t i = 0; element_is_end(element) && i < element->input_count; i++)
             pause_sink(graph, element->inputs[i]);
     } else if (strcmp(what, "gone") == 0) {
         graph_remove_element(graph, element);

@@ -15,12 +15,19 @@ enum {
 enum spelling { SPELL_NAME, SPELL_WITH_BINS, SPELL_WITH_PIPELINE };
 
 static const char *const role_names[] = {
-    [ROLE_FILTER] = "filter", [ROLE_RATE] = "rate",
-    [ROLE_SOURCE] = "source", [ROLE_APPSRC] = "appsrc",
-    [ROLE_SINK] = "sink",     [ROLE_APPSINK] = "appsink",
-    [ROLE_QUEUE] = "queue",   [ROLE_LEAKY_QUEUE] = "leaky-queue",
-    [ROLE_PACER] = "pacer",   [ROLE_GATHER] = "gather",
-    [ROLE_MIXER] = "mixer",   [ROLE_COMPOSITOR] = "compositor",
+    [ROLE_FILTER] = "filter",
+    [ROLE_RATE] = "rate",
+    [ROLE_SOURCE] = "source",
+    [ROLE_APPSRC] = "appsrc",
+    [ROLE_SINK] = "sink",
+    [ROLE_APPSINK] = "appsink",
+    [ROLE_QUEUE] = "queue",
+    [ROLE_LEAKY_QUEUE] = "leaky-queue",
+    [ROLE_PACER] = "pacer",
+    [ROLE_GATHER] = "gather",
+    [ROLE_MUXER] = "muxer",
+    [ROLE_MIXER] = "mixer",
+    [ROLE_COMPOSITOR] = "compositor",
 };
 
 static enum element_role role_named(const char *name)
@@ -213,23 +220,31 @@ static struct element *new_element(struct graph *graph, uint64_t address, const 
     return element;
 }
 
+void element_update_caveat(struct graph *graph, const struct element *element)
+{
+    char why[2 * NAME_MAX_BYTES] = "";
+    const char *name = element->name;
+    enum element_role role = element->role;
+
+    if (element->doubted)
+        text_format(why, sizeof(why),
+                    "not followed through %s: its outputs are taken to come from its latest inputs",
+                    name);
+    else if (role == ROLE_APPSINK && !element->bridged)
+        text_format(why, sizeof(why), "not followed past %s, where the program takes over", name);
+    else if (role == ROLE_APPSRC && !element->bridged)
+        text_format(why, sizeof(why), "not followed before %s, which the program feeds", name);
+    else if (!element->leads_on && !element_is_end(element))
+        text_format(why, sizeof(why), "reaches no sink: nothing from %s has gone further", name);
+    engine_stage_caveat(graph->engine, element->stage, why[0] ? why : NULL);
+}
+
 static void take_role(struct graph *graph, struct element *element, enum element_role role)
 {
-    char why[2 * NAME_MAX_BYTES];
-
     element->role = role;
     if (element_is_fifo(element))
         engine_stage_add_flags(element->stage, role == ROLE_PACER ? STAGE_PACED : STAGE_QUEUE);
-    if (role == ROLE_APPSINK)
-        engine_stage_caveat(graph->engine, element->stage,
-                            text_format(why, sizeof(why),
-                                        "not followed past %s, where the program takes over",
-                                        element->name));
-    if (role == ROLE_APPSRC)
-        engine_stage_caveat(graph->engine, element->stage,
-                            text_format(why, sizeof(why),
-                                        "not followed before %s, which the program feeds",
-                                        element->name));
+    element_update_caveat(graph, element);
 }
 
 void graph_add_element(struct graph *graph, uint64_t address, const char *role, const char *name,
@@ -242,8 +257,8 @@ void graph_add_element(struct graph *graph, uint64_t address, const char *role, 
         element = NULL;
     }
     if (!element && graph->element_count < ENGINE_STAGES_MAX)
-        element = new_element(graph, address, name, bins);
-    if (element && element->role != role_named(role))
+        take_role(graph, new_element(graph, address, name, bins), role_named(role));
+    else if (element && element->role != role_named(role))
         take_role(graph, element, role_named(role));
 }
 

@@ -18,6 +18,7 @@ enum element_role {
     ROLE_LEAKY_QUEUE,
     ROLE_PACER,      /* holds each buffer until its time */
     ROLE_GATHER,     /* has several inputs, and may pass one on as it is */
+    ROLE_MUXER,      /* the same, among buffers of its own */
     ROLE_MIXER,      /* blends its inputs */
     ROLE_COMPOSITOR, /* blends its inputs, and says which */
 };
@@ -26,11 +27,13 @@ enum element_role {
 struct stamp {
     uint64_t buffer, memory;
     uint64_t pts, running, duration; /* or NO_TIME */
+    uint64_t size;                   /* of that memory */
 };
 
 /* The span that gave a buffer out. */
 struct origin {
-    bool exists; /* false for a buffer that no element pushed */
+    bool exists;  /* false for a buffer that no element pushed */
+    bool framing; /* a container's own bytes: no frame, so it has no spans */
     enum join join;
     struct span_ref span; /* zeroed if it was not found */
     int64_t handoff_ns;
@@ -59,10 +62,10 @@ struct input {
 
     struct arrival *ring; /* holds the serial numbers first..next-1 */
     uint64_t capacity, first, next;
-    uint64_t earliest; /* running time, of all that have arrived */
+    uint64_t earliest;  /* running time, of all that have arrived */
     uint64_t pts_shift; /* that the element last added to a PTS */
-    uint64_t selected; /* the buffer that a compositor is using, or 0 */
-    bool told_drops;   /* the element reports its own, so they are not counted twice */
+    uint64_t selected;  /* the buffer that a compositor is using, or 0 */
+    bool told_drops;    /* the element reports its own, so they are not counted twice */
 
     /* The chain call in progress, with the arrivals from call_first on */
     bool in_call;
@@ -86,7 +89,10 @@ struct element {
     bool paused;
     uint64_t frames;            /* that it started */
     uint64_t followed, guessed; /* outputs */
-    bool doubted;               /* its stage carries the caveat for guesses */
+    uint64_t framings;          /* outputs of a muxer that matched nothing */
+    bool passes;                /* a muxer that has been seen to pass buffers on as they are */
+    bool leads_on;              /* another element has taken up one of its outputs */
+    bool doubted;               /* most of its outputs are guesses */
     bool bridged;               /* an appsink or appsrc whose buffers are followed to the other */
 };
 
@@ -119,6 +125,18 @@ static inline bool input_is_called_by(const struct input *input, int32_t tid)
     return input->in_call && input->call_tid == tid;
 }
 
+static inline bool element_is_source(const struct element *element)
+{
+    return element->role == ROLE_SOURCE || element->role == ROLE_APPSRC;
+}
+
+/* imagefreeze is a source that takes buffers; they end there. */
+static inline bool element_is_end(const struct element *element)
+{
+    return element->role == ROLE_SINK || element->role == ROLE_APPSINK ||
+           element_is_source(element);
+}
+
 static inline bool element_is_fifo(const struct element *element)
 {
     return element->role == ROLE_QUEUE || element->role == ROLE_LEAKY_QUEUE ||
@@ -134,6 +152,9 @@ static inline int64_t element_blocked(const struct element *element, int64_t now
 /* Adds the element, or brings it up to date. `bins` is like "pipeline0/bin0/". */
 void graph_add_element(struct graph *graph, uint64_t address, const char *role, const char *name,
                        const char *bins);
+
+/* Call when `role`, `doubted`, `bridged` or `leads_on` changes. */
+void element_update_caveat(struct graph *graph, const struct element *element);
 
 /* The link with that address into `to`, made on first use. */
 struct input *graph_add_input(struct graph *graph, struct element *to, uint64_t address);

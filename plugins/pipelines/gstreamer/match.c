@@ -49,7 +49,8 @@ static uint64_t same_time(const struct input *input, const struct stamp *out)
         serial = newest_like(input, 0, out, SAME_RUNNING);
     /* At the seam of a loop, an encoder's reordered frames leave under the next segment. */
     if (serial == NONE && out->pts != NO_TIME)
-        serial = newest_like(input, 0, &(struct stamp){.pts = out->pts - input->pts_shift}, SAME_PTS);
+        serial =
+            newest_like(input, 0, &(struct stamp){.pts = out->pts - input->pts_shift}, SAME_PTS);
     return serial;
 }
 
@@ -86,6 +87,19 @@ static uint64_t dequeued(const struct input *input, const struct output_buffer *
     return NONE;
 }
 
+/* A muxer may change the times. Freed memory is seldom used again for the very same size. */
+static uint64_t muxed(const struct input *input, const struct stamp *out)
+{
+    for (uint64_t serial = input->next; serial-- > input->first;) {
+        const struct arrival *arrival = input_at(input, serial);
+
+        if (!arrival->used && arrival->stamp.memory == out->memory &&
+            arrival->stamp.size == out->size)
+            return serial;
+    }
+    return NONE;
+}
+
 static uint64_t selected(const struct input *input)
 {
     for (uint64_t serial = input->next; serial-- > input->first;)
@@ -106,6 +120,8 @@ static uint64_t itself(const struct input *input, const struct output_buffer *ou
         return newest_like(input, 0, out, SAME_MEMORY);
     if (element->role == ROLE_MIXER || element->role == ROLE_COMPOSITOR)
         return NONE;
+    if (element->role == ROLE_MUXER)
+        return in_call ? NONE : muxed(input, out);
     if (in_call)
         return passed_through(input, output);
     return element->role == ROLE_GATHER ? newest_like(input, 0, out, SAME_MEMORY | SAME_PTS) : NONE;
@@ -179,7 +195,7 @@ size_t match_output(const struct element *element, const struct output_buffer *o
         for (size_t i = 0; i < element->input_count; i++) {
             struct input *input = element->inputs[i];
 
-            matches[0] = (struct match){input, itself(input, output, in_call), EVIDENCE_EXACT};
+            matches[0] = (struct match){input, itself(input, output, in_call), EVIDENCE_ITSELF};
             if (matches[0].serial != NONE)
                 return 1;
         }

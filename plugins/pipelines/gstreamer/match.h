@@ -6,7 +6,8 @@
 enum { MATCHES_MAX = 256 };
 
 enum evidence {
-    EVIDENCE_EXACT,   /* the same memory or timestamp, or the element said so */
+    EVIDENCE_ITSELF,  /* the input was passed on */
+    EVIDENCE_EXACT,   /* the same timestamp, or the element said so */
     EVIDENCE_OVERLAP, /* the output starts within the input's stretch of time */
     EVIDENCE_GUESS,   /* it is the latest input */
 };

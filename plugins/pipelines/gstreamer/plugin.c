@@ -5,7 +5,7 @@
 #include "plugins/pipelines/gstreamer/environment.h"
 #include "plugins/pipelines/gstreamer/flow.h"
 
-enum { FIELDS_MAX = 9 };
+enum { FIELDS_MAX = 10 };
 
 #define WAIT_MAX (INT64_C(1) << 50) /* 13 days: keeps sums of times from a bad trace in range */
 
@@ -68,7 +68,7 @@ static void on_enter(struct graph *graph, const struct event *event, const struc
 
     if (input)
         flow_enter(graph, input,
-                   &(struct entry){.stamp = {at[1].u, at[2].u, at[3].u, at[4].u, at[5].u},
+                   &(struct entry){.stamp = {at[1].u, at[2].u, at[3].u, at[4].u, at[5].u, at[9].u},
                                    .time_ns = event->time_ns,
                                    .tid = event->tid,
                                    .probes_ns = CLAMP(at[6].i, 0, WAIT_MAX),
@@ -107,7 +107,8 @@ static const struct kind kinds[] = {
     {"pipetop_gst:link", on_link, {"link", "from", "to", "from_pad", "to_pad", "offset_ns"}, 0x18},
     {"pipetop_gst:enter",
      on_enter,
-     {"link", "buffer", "memory", "pts", "running", "duration", "probes_ns", "early_ns", "index"},
+     {"link", "buffer", "memory", "pts", "running", "duration", "probes_ns", "early_ns", "index",
+      "size"},
      0},
     {"pipetop_gst:leave", on_leave, {"link", "late_ns", "result"}, 0},
     {"pipetop_gst:select", on_select, {"link", "buffer"}, 0},
