@@ -62,7 +62,7 @@ def assert_true(path, truth, join="exact"):
     """pipetop's clock starts just before the program's and stops just after it, so its figures
     are never lower. A busy machine can stretch those two gaps for a frame or two."""
     stats = path["latency_ns"]
-    assert (stats["count"], path["unmatched"], path["join"]) == (len(truth), 0, join)
+    assert (stats["count"], path["unmatched"], path["join"]) == (len(truth), 0, join), path
     assert stats["mean"] >= statistics.mean(truth) - 20_000
     assert stats["min"] >= min(truth) - 20_000
     ranked = sorted(truth)

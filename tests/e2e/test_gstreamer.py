@@ -163,8 +163,9 @@ def test_what_cannot_be_followed_is_marked():
 
 
 def test_a_branch_that_reaches_no_sink_is_marked():
-    paths = harness.paths(watch(f"{camera(10, live=False)} ! tee name=t t. ! fakesink name=out "
-                                "t. ! valve name=shut drop=true ! fakesink async=false"))
+    paths = harness.paths(watch(f"{camera(10, live=False)} ! tee name=t "
+                                "t. ! identity name=shut drop-probability=1 ! fakesink async=false "
+                                "t. ! fakesink name=out async=false"))
     assert paths["cam,caps,t,out"]["caveat"] is None
     assert "reaches no sink" in paths["cam,caps,t,shut"]["caveat"]
 
@@ -180,3 +181,11 @@ def test_a_muxers_own_bytes_are_no_frames():
     for key in ("cam1,caps1,enc,q1,mux,q,lag,out", "cam2,q2,mux,q,lag,out"):
         assert_true(harness.paths(parsed)[key],
                     [row.time - row.born for row in rows if (row.digest in sound) == ("cam2" in key)])
+
+
+def test_a_jitter_buffer_changes_the_times():
+    parsed = watch(f"{camera(20)} ! x264enc name=enc tune=zerolatency ! rtph264pay name=pay ! "
+                   "rtpjitterbuffer name=jitter latency=50 ! fakesink name=out", repeatable=False)
+    stats = only_path(parsed, "cam,caps,enc,pay,jitter,out")["latency_ns"]
+    assert (stats["count"], parsed["paths"][0]["unmatched"]) == (len(latencies()), 0)
+    assert stats["max"] >= 40 * MS

@@ -11,7 +11,7 @@
 #include "core/base/text.h"
 #include "plugins/pipelines/gstreamer/match.h"
 
-enum { FRAMINGS_AT_START = 32 }; /* a muxer that gives more before any frame must be copying */
+enum { FRAMINGS_MAX = 32 }; /* a muxer that gives more between two frames must be copying them */
 
 static bool is_filter(const struct element *element)
 {
@@ -177,11 +177,10 @@ static bool is_framing(struct element *element, const struct match *matches, siz
     if (element->role != ROLE_MUXER)
         return false;
     if (count == 1 && matches[0].evidence == EVIDENCE_ITSELF) {
-        element->passes = true;
+        element->framings = 0;
         return false;
     }
-    return element->passes || ((count == 0 || matches[0].evidence == EVIDENCE_GUESS) &&
-                               ++element->framings <= FRAMINGS_AT_START);
+    return ++element->framings <= FRAMINGS_MAX;
 }
 
 static struct origin give_out(struct graph *graph, struct element *element, int lane,

@@ -89,8 +89,7 @@ struct element {
     bool paused;
     uint64_t frames;            /* that it started */
     uint64_t followed, guessed; /* outputs */
-    uint64_t framings;          /* outputs of a muxer that matched nothing */
-    bool passes;                /* a muxer that has been seen to pass buffers on as they are */
+    uint64_t framings;          /* outputs of a muxer since it last passed one on */
     bool leads_on;              /* another element has taken up one of its outputs */
     bool doubted;               /* most of its outputs are guesses */
     bool bridged;               /* an appsink or appsrc whose buffers are followed to the other */

@@ -87,8 +87,8 @@ static uint64_t dequeued(const struct input *input, const struct output_buffer *
     return NONE;
 }
 
-/* A muxer may change the times. Freed memory is seldom used again for the very same size. */
-static uint64_t muxed(const struct input *input, const struct stamp *out)
+/* Muxers and jitter buffers change the times. Freed memory is seldom reused at the same size. */
+static uint64_t retimed(const struct input *input, const struct stamp *out)
 {
     for (uint64_t serial = input->next; serial-- > input->first;) {
         const struct arrival *arrival = input_at(input, serial);
@@ -121,14 +121,15 @@ static uint64_t itself(const struct input *input, const struct output_buffer *ou
     if (element->role == ROLE_MIXER || element->role == ROLE_COMPOSITOR)
         return NONE;
     if (element->role == ROLE_MUXER)
-        return in_call ? NONE : muxed(input, out);
+        return in_call ? NONE : retimed(input, out);
     if (in_call)
         return passed_through(input, output);
     return element->role == ROLE_GATHER ? newest_like(input, 0, out, SAME_MEMORY | SAME_PTS) : NONE;
 }
 
-static struct match by_time(struct input *input, const struct stamp *out)
+static struct match by_time(struct input *input, const struct output_buffer *output)
 {
+    const struct stamp *out = &output->stamp;
     const struct element *element = input->element;
     struct match match = {input, NONE, EVIDENCE_EXACT};
 
@@ -141,6 +142,9 @@ static struct match by_time(struct input *input, const struct stamp *out)
         if (element->input_count > 1)
             match.evidence = EVIDENCE_OVERLAP;
     }
+    if (match.serial == NONE && element->role == ROLE_FILTER &&
+        !input_is_called_by(input, output->tid))
+        match.serial = retimed(input, out);
     if (match.serial == NONE)
         match = (struct match){input, overlapping(input, out), EVIDENCE_OVERLAP};
     return match;
@@ -203,7 +207,7 @@ size_t match_output(const struct element *element, const struct output_buffer *o
     if (element_is_fifo(element))
         return 0;
     for (size_t i = 0; i < element->input_count; i++) {
-        struct match match = by_time(element->inputs[i], &output->stamp);
+        struct match match = by_time(element->inputs[i], output);
 
         if (match.serial != NONE)
             matches[count++] = match;
