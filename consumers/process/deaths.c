@@ -127,7 +127,7 @@ static struct alert *publish(struct deaths *deaths, struct watch *watch)
         if (watch->untraced[0] || !watch->offered || deaths->link->channel.closed)
             text_format(alert->stack_note, sizeof(alert->stack_note), "n/a (%s)",
                         watch->untraced[0] ? watch->untraced : "it ended before it was traced");
-        else
+        if (watch->offered && !deaths->link->channel.closed)
             link_ask(deaths->link, SAY_EXPLAIN, watch->pid, 0, alert->id);
         if (watch->family && !watch->command)
             deaths->family_alert_ns = watch->noticed_ns;
@@ -149,9 +149,11 @@ static struct alert *publish(struct deaths *deaths, struct watch *watch)
     return alert;
 }
 
+/* A helper that never had a frame may fail as it likes, short of crashing. */
 static bool is_of_interest(const struct watch *watch)
 {
-    return watch->command || !watch->process || watch->process->active;
+    return watch->command || watch->chosen || (watch->process && watch->process->active) ||
+           (WIFSIGNALED(watch->cause.status) && signal_is_fault(WTERMSIG(watch->cause.status)));
 }
 
 /* A script that only passes on its child's failure adds nothing to the child's alert. */
@@ -214,7 +216,7 @@ static void hear_stacks(struct alerts *alerts, struct alert *alert, const json_t
 
 static void hear_done(struct model *model, struct alert *alert, const char *why)
 {
-    if (!alert->stacks.count) {
+    if (!alert->stacks.count && (!alert->stack_note[0] || alert->kind == ALERT_STALL)) {
         text_format(alert->stack_note, sizeof(alert->stack_note), "n/a (%s)", why);
         alerts_touch(&model->alerts, alert);
     }
@@ -260,12 +262,17 @@ void deaths_hear(struct deaths *deaths, const json_t *message)
 {
     struct model *model = deaths->run->model;
     int64_t what = json_get_integer(message, "what");
-    struct watch *watch = deaths_find(deaths, (pid_t)json_get_integer(message, "pid"));
+    pid_t pid = (pid_t)json_get_integer(message, "pid");
+    struct watch *watch = deaths_find(deaths, pid);
     struct alert *alert = alerts_find(&model->alerts, (uint64_t)json_get_integer(message, "alert"));
 
     deaths->link->awaited -= what == SAY_DONE && deaths->link->awaited;
-    if (what == SAY_UNTRACED && watch) {
-        text_copy(watch->untraced, sizeof(watch->untraced), json_get_text(message, "why"));
+    if (what == SAY_FOUND) {
+        watch = deaths_add(deaths, pid, false);
+        watch->family = watch->offered = true;
+        proc_name(pid, watch->name, sizeof(watch->name));
+    } else if (what == SAY_TRACED && watch) {
+        text_copy(watch->untraced, sizeof(watch->untraced), json_get_text(message, "why_not"));
     } else if (what == SAY_DYING && watch) {
         mark_dead(deaths, watch);
         learn_cause(deaths, watch,

@@ -16,6 +16,7 @@ struct watch {
     char oom_file[320];
     bool command; /* the keeper tells of its end */
     bool family;  /* the command, or a descendant */
+    bool chosen; /* with --pid */
     bool offered; /* to the keeper, for tracing */
     bool emits;   /* pipeline events */
     char untraced[128];
@@ -56,7 +57,7 @@ struct watch *deaths_find(const struct deaths *deaths, pid_t pid);
 /* The watch on that pid, made if need be. With 0, a new one on a process known to have gone. */
 struct watch *deaths_add(struct deaths *deaths, pid_t pid, bool command);
 
-/* Takes the keeper's SAY_UNTRACED, SAY_DYING, SAY_ENDED, SAY_STACKS or SAY_DONE. */
+/* Takes the keeper's SAY_FOUND, SAY_TRACED, SAY_DYING, SAY_ENDED, SAY_STACKS or SAY_DONE. */
 void deaths_hear(struct deaths *deaths, const json_t *message);
 
 void deaths_watch(const struct deaths *deaths, struct pollset *set);

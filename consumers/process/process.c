@@ -119,6 +119,7 @@ static void watch_chosen(struct process_watch *self, pid_t pid)
         struct watch *watch = deaths_add(&self->deaths, pid, false);
 
         text_copy(watch->name, sizeof(watch->name), name);
+        watch->chosen = true;
     } else {
         model_note(self->run->model, NOTE_FACT, text_format(key, sizeof(key), "pid-%d", pid),
                    "--pid %d: no such process is running; pgrep -a NAME finds its pid", pid);

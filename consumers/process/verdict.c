@@ -142,18 +142,26 @@ static void say_status(struct alert *alert, const struct stack *stack, size_t ex
     }
     SAY("exit status %" PRId32, alert->exit_status);
     if (signal_is_fault(number) || number == SIGKILL)
-        SAY(", a shell's word for a child's %s", signal_name(number, name, sizeof(name)));
+        SAY(", as a shell gives when %s ends its child", signal_name(number, name, sizeof(name)));
 }
 
 static void say_open(struct alert *alert)
 {
+    size_t named = MIN(alert->in_flight_count, FRAMES_NAMED);
+
     if (alert->open_calls.count)
         SAY("; inside %s", alert->open_calls.items[0]);
     if (alert->open_calls.count > 1)
         SAY(" and %zu more", alert->open_calls.count - 1);
-    for (size_t i = 0; i < MIN(alert->in_flight_count, FRAMES_NAMED); i++)
-        SAY("%s %s had frame %" PRIu64 "%s", i ? "," : ";", alert->in_flight[i].stage,
-            alert->in_flight[i].frame, i ? "" : " open");
+    for (size_t i = 0; i < named; i++) {
+        const struct held_frame *held = &alert->in_flight[i];
+        bool first = i == 0 || strcmp(held[-1].stage, held->stage) != 0;
+        bool last = i + 1 == named || strcmp(held[1].stage, held->stage) != 0;
+
+        if (first)
+            SAY("%s %s had frame%s", i ? "," : ";", held->stage, last ? "" : "s");
+        SAY("%s %" PRIu64 "%s", first ? "" : last ? " and" : ",", held->frame, last ? " open" : "");
+    }
     if (alert->in_flight_count > FRAMES_NAMED)
         SAY(", and %zu more", alert->in_flight_count - FRAMES_NAMED);
 }

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "consumers/process/keeper/child.h"
-#include "consumers/process/keeper/policy.h"
+#include "consumers/process/keeper/scout.h"
 #include "consumers/process/keeper/pty.h"
 #include "consumers/process/keeper/tracer.h"
 #include "consumers/process/protocol.h"
@@ -20,7 +20,6 @@
 #include "core/model/json.h"
 
 enum { WAITS_A_STEP = 256, INHERITED_FDS = 1024 };
-#define LAUNCHER_PATIENCE (4 * SECOND)
 
 struct keeper {
     const char *options;
@@ -29,11 +28,9 @@ struct keeper {
     struct child child;
     struct pty pty;
     struct tracer tracer;
+    struct scout scout;
     int children; /* readable at SIGCHLD */
     bool more_to_reap;
-
-    /* A launcher is looked at ever less often, to trace the program that it becomes. */
-    int64_t launched_ns, look_at_ns;
 
     pid_t thread; /* that serves, and so is the tracer */
     bool detaching, alone, done;
@@ -42,25 +39,6 @@ struct keeper {
 static void say(struct keeper *keeper, enum keeper_message what, const char *key, int value)
 {
     channel_send(&keeper->channel, json_pack("{si si}", "what", what, key, value));
-}
-
-static void trace_if_harmless(struct keeper *keeper, pid_t pid, enum program_kind kind)
-{
-    if (kind == PROGRAM_PLAIN)
-        tracer_attach(&keeper->tracer, pid);
-    else
-        tracer_refuse(&keeper->tracer, pid, policy_reason(kind));
-}
-
-static void look_at_command(struct keeper *keeper, enum program_kind kind, int64_t now_ns)
-{
-    int64_t age = now_ns - keeper->launched_ns;
-
-    keeper->look_at_ns = INT64_MAX;
-    if (kind == PROGRAM_LAUNCHER && age < LAUNCHER_PATIENCE)
-        keeper->look_at_ns = now_ns + MAX(age / 4, MILLISECOND);
-    else
-        trace_if_harmless(keeper, keeper->child.pid, kind);
 }
 
 static void reap(struct keeper *keeper)
@@ -112,7 +90,7 @@ static void obey(struct keeper *keeper, const json_t *message)
             child_stop(&keeper->child, (int)json_get_integer(message, "signal"));
         break;
     case SAY_TRACE:
-        trace_if_harmless(keeper, pid, policy_for_process(pid));
+        tracer_offer(&keeper->tracer, pid, policy_for_process(pid));
         break;
     case SAY_DETACH:
         keeper->detaching = true;
@@ -158,9 +136,8 @@ static void step(struct keeper *keeper, const struct pollset *set)
         json_decref(message);
     }
     if (keeper->child.ended)
-        keeper->look_at_ns = INT64_MAX;
-    if (set->now_ns >= keeper->look_at_ns)
-        look_at_command(keeper, policy_for_process(keeper->child.pid), set->now_ns);
+        keeper->scout.look_at_ns = INT64_MAX;
+    scout_step(&keeper->scout, &keeper->tracer, set->now_ns);
     if (child_step(&keeper->child, set->now_ns))
         say(keeper, SAY_STOPPED, "forced", keeper->child.forced);
     tracer_step(&keeper->tracer, set->now_ns);
@@ -175,16 +152,15 @@ static void *serve(void *context)
 
     keeper->thread = gettid();
     if (keeper->child.pid && keeper->child.gate >= 0) {
-        keeper->launched_ns = clock_monotonic();
         say(keeper, SAY_STARTED, "pid", keeper->child.pid);
         if (strchr(keeper->options, KEEPER_BACKTRACE))
-            look_at_command(keeper, policy_for_command(keeper->program), keeper->launched_ns);
+            scout_start(&keeper->scout, &keeper->tracer, keeper->child.pid, keeper->program);
         child_release(&keeper->child);
     }
     while (!keeper->done && !keeper->detaching) {
         pollset_clear(&set);
         pollset_add(&set, keeper->children, POLLIN);
-        pollset_wake_at(&set, keeper->more_to_reap ? 0 : keeper->look_at_ns);
+        pollset_wake_at(&set, keeper->more_to_reap ? 0 : keeper->scout.look_at_ns);
         channel_watch(&keeper->channel, &set);
         pty_watch(&keeper->pty, &keeper->channel, &set);
         child_watch(&keeper->child, &set);
@@ -215,7 +191,7 @@ static void serve_in_turns(struct keeper *keeper)
         }
         keeper->detaching = false;
         keeper->more_to_reap = true;
-        keeper->look_at_ns = INT64_MAX;
+        keeper->scout.look_at_ns = INT64_MAX;
     }
 }
 
@@ -269,7 +245,7 @@ int keeper_main(int fd, int argc, char **argv)
     keeper->channel.fd = fd;
     keeper->pty.master = keeper->pty.slave = -1;
     keeper->tracer.to_main = &keeper->channel;
-    keeper->look_at_ns = INT64_MAX;
+    keeper->scout.look_at_ns = INT64_MAX;
     keeper->more_to_reap = true;
     if (argc && !launch(keeper, argv + 1))
         say(keeper, SAY_FAILED, "error", errno);

@@ -7,7 +7,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "consumers/process/keeper/policy.h"
 #include "consumers/process/procfs.h"
 #include "consumers/process/protocol.h"
 #include "core/base/alloc.h"
@@ -129,18 +128,30 @@ static struct tracee *attach(struct tracer *tracer, pid_t pid, const char **why)
     return NULL;
 }
 
-void tracer_refuse(struct tracer *tracer, pid_t pid, const char *why)
+static void say_traced(struct tracer *tracer, pid_t pid, const char *why_not)
 {
     channel_send(tracer->to_main,
-                 json_pack("{si si ss}", "what", SAY_UNTRACED, "pid", pid, "why", why));
+                 json_pack("{si si ss}", "what", SAY_TRACED, "pid", pid, "why_not", why_not));
 }
 
-void tracer_attach(struct tracer *tracer, pid_t pid)
+bool tracer_attach(struct tracer *tracer, pid_t pid)
 {
     const char *why = "";
 
-    if (!find_live(tracer, pid) && !attach(tracer, pid, &why))
-        tracer_refuse(tracer, pid, why);
+    return attach(tracer, pid, &why) != NULL;
+}
+
+void tracer_offer(struct tracer *tracer, pid_t pid, enum program_kind kind)
+{
+    const char *why = "";
+
+    if (find_live(tracer, pid))
+        return;
+    if (kind != PROGRAM_PLAIN)
+        why = policy_reason(kind);
+    else
+        attach(tracer, pid, &why);
+    say_traced(tracer, pid, why);
 }
 
 /* Returns false if the thread must go free for the signal to take its course. */
@@ -193,7 +204,7 @@ static bool on_exec(struct tracer *tracer, struct tracee *tracee)
 
     capture_free(&tracee->death);
     if (kind != PROGRAM_PLAIN)
-        tracer_refuse(tracer, tracee->pid, policy_reason(kind));
+        say_traced(tracer, tracee->pid, policy_reason(kind));
     tracee->ended = kind != PROGRAM_PLAIN;
     return !tracee->ended;
 }

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "consumers/process/keeper/explain.h"
+#include "consumers/process/keeper/policy.h"
 
 /* Set `to_main` in a zeroed one. */
 struct tracer {
@@ -15,9 +16,11 @@ struct tracer {
     struct explanation job;
 };
 
-/* Attaches to all its threads, or tells main why not. */
-void tracer_attach(struct tracer *tracer, pid_t pid);
-void tracer_refuse(struct tracer *tracer, pid_t pid, const char *why);
+/* Attaches to all its threads, if it can. */
+bool tracer_attach(struct tracer *tracer, pid_t pid);
+
+/* Attaches if that is harmless to a program of its kind, and tells main how it went. */
+void tracer_offer(struct tracer *tracer, pid_t pid, enum program_kind kind);
 
 /* Takes any result of waitpid(), and resumes the thread if it is stopped. */
 void tracer_event(struct tracer *tracer, pid_t tid, int status);

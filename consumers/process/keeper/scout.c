@@ -1,0 +1,79 @@
+#include "consumers/process/keeper/scout.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "consumers/process/keeper/policy.h"
+#include "consumers/process/procfs.h"
+#include "consumers/process/protocol.h"
+#include "core/base/alloc.h"
+#include "core/base/units.h"
+
+enum { DEPTH_MAX = 4 };
+#define PATIENCE (20 * SECOND)
+#define PERIOD_MAX (100 * MILLISECOND)
+
+static bool is_instrumented(pid_t pid)
+{
+    char line[PATH_MAX];
+    bool found = false;
+
+    snprintf(line, sizeof(line), "/proc/%d/maps", pid);
+
+    FILE *maps = fopen(line, "re");
+
+    while (maps && !found && fgets(line, sizeof(line), maps))
+        found = strstr(line, "/liblttng-ust.so") != NULL;
+    if (maps)
+        fclose(maps);
+    return found;
+}
+
+static void look_below(struct tracer *tracer, pid_t parent, int depth)
+{
+    char children[1024];
+    char *at = children;
+
+    proc_read(children, sizeof(children), "/proc/%d/task/%d/children", parent, parent);
+    for (pid_t pid = 0; (pid = (pid_t)strtol(at, &at, 10)) > 0 && *at;) {
+        if (tracer_knows(tracer, pid))
+            continue;
+        if (!is_instrumented(pid)) {
+            if (depth < DEPTH_MAX)
+                look_below(tracer, pid, depth + 1);
+        } else if (policy_for_process(pid) == PROGRAM_PLAIN && tracer_attach(tracer, pid)) {
+            channel_send(tracer->to_main, json_pack("{si si}", "what", SAY_FOUND, "pid", pid));
+        }
+    }
+}
+
+static void consider(struct scout *scout, struct tracer *tracer, enum program_kind kind,
+                     int64_t now_ns)
+{
+    int64_t age = now_ns - scout->started_ns;
+
+    scout->look_at_ns = INT64_MAX;
+    if (kind == PROGRAM_LAUNCHER && age < PATIENCE)
+        scout->look_at_ns = now_ns + CLAMP(age / 16, 2 * MILLISECOND, PERIOD_MAX);
+    else
+        tracer_offer(tracer, scout->command, kind);
+}
+
+void scout_start(struct scout *scout, struct tracer *tracer, pid_t command, const char *program)
+{
+    enum program_kind kind = policy_for_command(program);
+
+    *scout = (struct scout){.command = command, .started_ns = clock_monotonic()};
+    if (kind == PROGRAM_LAUNCHER)
+        tracer_offer(tracer, command, kind); /* so that main can say why there is no backtrace */
+    consider(scout, tracer, kind, scout->started_ns);
+}
+
+void scout_step(struct scout *scout, struct tracer *tracer, int64_t now_ns)
+{
+    if (now_ns < scout->look_at_ns)
+        return;
+    look_below(tracer, scout->command, 1);
+    consider(scout, tracer, policy_for_process(scout->command), now_ns);
+}
