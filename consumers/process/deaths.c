@@ -54,6 +54,14 @@ struct watch *deaths_find(const struct deaths *deaths, pid_t pid)
     return NULL;
 }
 
+pid_t deaths_find_inner(const struct deaths *deaths, uint64_t pid_ns, pid_t inner_pid)
+{
+    for (size_t i = 0; i < deaths->count; i++)
+        if (deaths->watches[i]->pid_ns == pid_ns && deaths->watches[i]->inner_pid == inner_pid)
+            return deaths->watches[i]->pid;
+    return 0;
+}
+
 bool deaths_expected(const struct deaths *deaths)
 {
     sigset_t pending;
@@ -193,6 +201,16 @@ static void seek_cause(struct deaths *deaths, struct watch *watch)
     learn_cause(deaths, watch, cause);
 }
 
+static void hear_traced(struct watch *watch, const json_t *message)
+{
+    text_copy(watch->untraced, sizeof(watch->untraced), json_get_text(message, "why_not"));
+    if (!*json_get_text(message, "name"))
+        return;
+    text_copy(watch->name, sizeof(watch->name), json_get_text(message, "name"));
+    watch->pid_ns = (uint64_t)json_get_integer(message, "pid_ns");
+    watch->inner_pid = (pid_t)json_get_integer(message, "inner_pid");
+}
+
 static void hear_stacks(struct alerts *alerts, struct alert *alert, const json_t *message)
 {
     const char *address = json_get_text(message, "address");
@@ -270,9 +288,9 @@ void deaths_hear(struct deaths *deaths, const json_t *message)
     if (what == SAY_FOUND) {
         watch = deaths_add(deaths, pid, false);
         watch->family = watch->offered = true;
-        proc_name(pid, watch->name, sizeof(watch->name));
-    } else if (what == SAY_TRACED && watch) {
-        text_copy(watch->untraced, sizeof(watch->untraced), json_get_text(message, "why_not"));
+    }
+    if ((what == SAY_FOUND || what == SAY_TRACED) && watch) {
+        hear_traced(watch, message);
     } else if (what == SAY_DYING && watch) {
         mark_dead(deaths, watch);
         learn_cause(deaths, watch,

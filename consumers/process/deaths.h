@@ -12,11 +12,13 @@ struct watch {
     pid_t pid;               /* in our /proc; 0 if it had gone before it was seen */
     int pidfd;               /* -1: it is looked for in /proc now and then */
     struct process *process; /* NULL until it has an event */
+    uint64_t pid_ns; /* with `inner_pid`, if the keeper has told them */
+    pid_t inner_pid;
     char name[64];
     char oom_file[320];
     bool command; /* the keeper tells of its end */
     bool family;  /* the command, or a descendant */
-    bool chosen; /* with --pid */
+    bool chosen;  /* with --pid */
     bool offered; /* to the keeper, for tracing */
     bool emits;   /* pipeline events */
     char untraced[128];
@@ -53,6 +55,9 @@ bool deaths_expected(const struct deaths *deaths);
 
 /* The watch on that pid, or NULL. */
 struct watch *deaths_find(const struct deaths *deaths, pid_t pid);
+
+/* The pid of the watched process that knows itself so, even if it has died; or 0. */
+pid_t deaths_find_inner(const struct deaths *deaths, uint64_t pid_ns, pid_t inner_pid);
 
 /* The watch on that pid, made if need be. With 0, a new one on a process known to have gone. */
 struct watch *deaths_add(struct deaths *deaths, pid_t pid, bool command);

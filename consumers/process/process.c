@@ -58,8 +58,10 @@ static pid_t locate(const struct process_watch *self, const struct process *proc
         return there ? process->pid : process->pid_ns ? 0 : -1;
     }
 
-    pid_t pid = proc_find(process->pid_ns, process->pid);
+    pid_t pid = deaths_find_inner(&self->deaths, process->pid_ns, process->pid);
 
+    if (!pid)
+        pid = proc_find(process->pid_ns, process->pid);
     return pid || is_visible(self, process->pid_ns) ? pid : -1;
 }
 

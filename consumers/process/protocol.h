@@ -27,16 +27,16 @@ enum keeper_message {
     SAY_TAKE_STACK, /* pid, tid, alert: its stacks now. Ends in SAY_DONE */
 
     /* From the keeper */
-    SAY_STARTED,  /* pid */
-    SAY_FAILED,   /* error: the errno that kept the command from starting */
-    SAY_OUTPUT,   /* bytes, skipped */
-    SAY_FOUND, /* pid: a descendant that has been attached to before its first event */
-    SAY_TRACED, /* pid, why_not: empty if it is */
-    SAY_DYING,    /* pid, signal: nothing can save it, but its core may take long to write */
-    SAY_ENDED,    /* pid, status: as waitpid() gives it */
-    SAY_STOPPED,  /* forced */
-    SAY_STACKS,   /* alert, threads, and of a fault: signal, address, circumstance. May repeat */
-    SAY_DONE,     /* alert, and why if there were no stacks */
+    SAY_STARTED, /* pid */
+    SAY_FAILED,  /* error: the errno that kept the command from starting */
+    SAY_OUTPUT,  /* bytes, skipped */
+    SAY_FOUND, /* pid, inner_pid, pid_ns, name: a descendant, traced before its first event */
+    SAY_TRACED, /* the same, and why_not: empty if it is */
+    SAY_DYING,   /* pid, signal: nothing can save it, but its core may take long to write */
+    SAY_ENDED,   /* pid, status: as waitpid() gives it */
+    SAY_STOPPED, /* forced */
+    SAY_STACKS,  /* alert, threads, and of a fault: signal, address, circumstance. May repeat */
+    SAY_DONE,    /* alert, and why if there were no stacks */
 };
 
 /* Any bytes as a JSON string, one character each. */

@@ -97,16 +97,25 @@ static void say_place(struct alert *alert, const struct stack *stack, size_t exi
         SAY(", a failed assertion");
 }
 
-static void say_exit_caller(struct alert *alert, const struct stack *stack, size_t exit_at)
+/* NULL if main() returned. */
+static const struct stack_frame *exit_caller(const struct stack *stack, size_t exit_at)
 {
     const struct stack_frame *caller = culprit(stack, exit_at, stack->count);
 
-    if (has(stack, "__libc_start_main") && caller == &stack->frames[stack->count - 1])
-        caller = NULL; /* _start, in a stripped program */
+    /* In a stripped program, _start has no name. */
+    return caller && caller == &stack->frames[stack->count - 1] && has(stack, "__libc_start_main")
+               ? NULL
+               : caller;
+}
+
+static void say_exit_caller(struct alert *alert, const struct stack *stack, size_t exit_at)
+{
+    const struct stack_frame *caller = exit_caller(stack, exit_at);
+
     if (caller) {
         SAY(", called by ");
         say_function(alert, caller);
-    } else if (!stack->truncated) {
+    } else if (has(stack, "__libc_start_main")) {
         SAY(", after main() returned");
     }
 }
@@ -135,9 +144,10 @@ static void say_status(struct alert *alert, const struct stack *stack, size_t ex
     int number = alert->exit_status - SHELL_SIGNAL_BASE;
     char name[16];
 
-    if (stack->count && stack->frames[0].function) {
+    exit_at = exit_at < stack->count ? exit_at : 0;
+    if (stack->count && stack->frames[0].function && exit_caller(stack, exit_at)) {
         SAY("exit(%" PRId32 ")", alert->exit_status);
-        say_exit_caller(alert, stack, exit_at < stack->count ? exit_at : 0);
+        say_exit_caller(alert, stack, exit_at);
         return;
     }
     SAY("exit status %" PRId32, alert->exit_status);

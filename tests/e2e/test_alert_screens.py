@@ -44,7 +44,7 @@ def test_a_crash_stays_on_screen_with_the_figures_and_is_saved_live_and_in_a_rep
 
 def test_an_alert_holds_the_last_50_lines_with_a_python_traceback():
     with Terminal("--", sys.executable, "-c", "for n in range(200): print('row', n)\n1/0") as screen:
-        screen.wait("exit(1)")
+        screen.wait("python3: exit status 1")
         screen.press("6")
         output = saved(screen).split("Last output:\n")[1].split("\n\n")[0].splitlines()
     assert len(output) == 50 and output[-1] == "  ZeroDivisionError: division by zero"

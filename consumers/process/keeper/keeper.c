@@ -11,8 +11,8 @@
 #include <unistd.h>
 
 #include "consumers/process/keeper/child.h"
-#include "consumers/process/keeper/scout.h"
 #include "consumers/process/keeper/pty.h"
+#include "consumers/process/keeper/scout.h"
 #include "consumers/process/keeper/tracer.h"
 #include "consumers/process/protocol.h"
 #include "consumers/role/role.h"

@@ -6,7 +6,6 @@
 
 #include "consumers/process/keeper/policy.h"
 #include "consumers/process/procfs.h"
-#include "consumers/process/protocol.h"
 #include "core/base/alloc.h"
 #include "core/base/units.h"
 
@@ -42,8 +41,8 @@ static void look_below(struct tracer *tracer, pid_t parent, int depth)
         if (!is_instrumented(pid)) {
             if (depth < DEPTH_MAX)
                 look_below(tracer, pid, depth + 1);
-        } else if (policy_for_process(pid) == PROGRAM_PLAIN && tracer_attach(tracer, pid)) {
-            channel_send(tracer->to_main, json_pack("{si si}", "what", SAY_FOUND, "pid", pid));
+        } else if (policy_for_process(pid) == PROGRAM_PLAIN) {
+            tracer_adopt(tracer, pid);
         }
     }
 }

@@ -128,17 +128,33 @@ static struct tracee *attach(struct tracer *tracer, pid_t pid, const char **why)
     return NULL;
 }
 
-static void say_traced(struct tracer *tracer, pid_t pid, const char *why_not)
+/* It may be gone by the time main hears, so all that main will need of it goes along. */
+static json_t *introduce(enum keeper_message what, pid_t pid)
 {
-    channel_send(tracer->to_main,
-                 json_pack("{si si ss}", "what", SAY_TRACED, "pid", pid, "why_not", why_not));
+    struct proc_status status = {.inner_pid = pid};
+    char name[64] = "";
+
+    proc_status(pid, &status);
+    proc_name(pid, name, sizeof(name));
+    return json_pack("{si si si sI ss}", "what", what, "pid", pid, "inner_pid", status.inner_pid,
+                     "pid_ns", (json_int_t)proc_pid_ns(pid), "name",
+                     strcmp(name, "pipetop-keeper") == 0 ? "" : name);
 }
 
-bool tracer_attach(struct tracer *tracer, pid_t pid)
+static void say_traced(struct tracer *tracer, pid_t pid, const char *why_not)
+{
+    json_t *message = introduce(SAY_TRACED, pid);
+
+    json_object_set_new(message, "why_not", json_string(why_not));
+    channel_send(tracer->to_main, message);
+}
+
+void tracer_adopt(struct tracer *tracer, pid_t pid)
 {
     const char *why = "";
 
-    return attach(tracer, pid, &why) != NULL;
+    if (attach(tracer, pid, &why))
+        channel_send(tracer->to_main, introduce(SAY_FOUND, pid));
 }
 
 void tracer_offer(struct tracer *tracer, pid_t pid, enum program_kind kind)
@@ -203,8 +219,7 @@ static bool on_exec(struct tracer *tracer, struct tracee *tracee)
     enum program_kind kind = policy_for_process(tracee->pid);
 
     capture_free(&tracee->death);
-    if (kind != PROGRAM_PLAIN)
-        say_traced(tracer, tracee->pid, policy_reason(kind));
+    say_traced(tracer, tracee->pid, kind == PROGRAM_PLAIN ? "" : policy_reason(kind));
     tracee->ended = kind != PROGRAM_PLAIN;
     return !tracee->ended;
 }

@@ -16,8 +16,8 @@ struct tracer {
     struct explanation job;
 };
 
-/* Attaches to all its threads, if it can. */
-bool tracer_attach(struct tracer *tracer, pid_t pid);
+/* Attaches to a process that main does not know of yet, if it can, and then tells main. */
+void tracer_adopt(struct tracer *tracer, pid_t pid);
 
 /* Attaches if that is harmless to a program of its kind, and tells main how it went. */
 void tracer_offer(struct tracer *tracer, pid_t pid, enum program_kind kind);
