@@ -15,6 +15,12 @@ from victims import VICTIM, held, in_flight, launch, pid_of, report, running, st
 CONTAINER = ("unshare", "--user", "--map-root-user", "--pid", "--fork", "--kill-child")
 
 
+@pytest.fixture(autouse=True)
+def daemon(clean_slate):
+    """A program that finds no session daemon may not look again for five seconds."""
+    subprocess.run(["lttng-sessiond", "--daemonize", "--no-kernel"], check=True)
+
+
 @contextlib.contextmanager
 def watching(command, *options):
     """The running program, and the screen once it has found it. Nobody reaps the program."""
@@ -76,6 +82,7 @@ def test_only_the_command_and_its_descendants_count():
 
 def test_pid_chooses_one_of_two_copies_and_says_when_it_is_not_there():
     with running(VICTIM, "clean", "never") as chosen, running(VICTIM, "clean", "never"):
+        harness.wait_for(lambda: harness.lttng("list", "-u").count("PID:") == 2, "both to register")
         parsed = harness.report("--pid", chosen.pid, "--duration", "1s")
     assert {stage["pid"] for stage in parsed["stages"]} == {chosen.pid}
     assert "no such process" in harness.run("--pid", chosen.pid, "--duration", "0.1s").stdout
