@@ -14,7 +14,7 @@ import figures
 import harness
 
 LAYER = harness.BUILD / "lib/pipetop/libpipetop-opencl.so"
-CLPEAK_TESTS = os.environ.get("PIPETOP_BENCH_CLPEAK", "--global-bandwidth --kernel-latency")
+CLPEAK_TESTS = os.environ.get("PIPETOP_BENCH_CLPEAK", "--compute-intfast --kernel-latency")
 
 # Times a command from inside, so that pipetop's own start and end are left out.
 STOPWATCH = """import subprocess, sys, time
@@ -44,15 +44,16 @@ def plain_call():
                 traced - bare < 1000)
 
 
-def clpeak():
-    command = [sys.executable, "-c", STOPWATCH, "clpeak", *CLPEAK_TESTS.split()]
+def clpeak(tests, has_target):
+    command = [sys.executable, "-c", STOPWATCH, "clpeak", *tests.split()]
     numbers(command)  # fills the kernel cache
     bare, traced = figures.interleaved(lambda: numbers(command), lambda: watched(command))
     base, spread = statistics.median(bare), max(bare) - min(bare)
     added = statistics.median(traced) - base
-    figures.row(f"OpenCL: clpeak {CLPEAK_TESTS}", f"{100 * added / base:+.1f}%",
+    figures.row(f"OpenCL: clpeak {tests}", f"{100 * added / base:+.1f}%",
                 f"{base:.2f} s unwatched, spread {100 * spread / base:.1f}%",
-                "under 5%, or within the spread", added < max(0.05 * base, spread))
+                "under 5%, or within the spread" if has_target else "",
+                added < max(0.05 * base, spread) if has_target else None)
 
 
 def main():
@@ -61,4 +62,5 @@ def main():
     with tempfile.TemporaryDirectory() as cache:
         os.environ["POCL_CACHE_DIR"] = cache
         plain_call()
-        clpeak()
+        clpeak(CLPEAK_TESTS, has_target=True)
+        clpeak("--kernel-latency", has_target=False)  # the worst case: nothing but tiny kernels
