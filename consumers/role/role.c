@@ -18,11 +18,6 @@
 
 #define ROLE_OPTION "--role="
 
-#pragma weak decoder_main
-#pragma weak controller_main
-#pragma weak sampler_main
-#pragma weak keeper_main
-
 static const struct {
     const char *name;
     role_main_fn *run;

@@ -13,6 +13,7 @@ enum {
     KEEP_SPANS = 2048,          /* ended spans that a stage keeps... */
     KEEP_SPANS_MIN = 32,        /* ...or this few, in a graph of very many stages... */
     KEEP_SPANS_LAGGING = 65536, /* ...or this many, while a consumer lags */
+    KEEP_TOTAL = 65536, /* spans of all stages, past which the last stages keep the fewest */
     NODES_MAX = 131072,
     WALK_STEPS_MAX = 65536,
 };
@@ -154,7 +155,7 @@ struct node {
 struct pool {
     void *free;
     void **blocks;
-    size_t block_count;
+    size_t block_count, used;
 };
 
 struct sampled {

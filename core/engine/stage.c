@@ -33,8 +33,7 @@ static struct stage *add_stage(struct engine *engine, struct label *label)
     stage->sums.width = SUM_WIDTH;
     *ARRAY_PUSH(engine->stages, engine->stage_count) = stage;
     *ARRAY_PUSH(label->stages, label->count) = stage;
-    /* Most of the spans are left for those in flight. */
-    engine->keep = CLAMP(ENGINE_SPANS_MAX / 4 / engine->stage_count, KEEP_SPANS_MIN, KEEP_SPANS);
+    engine->keep = CLAMP(KEEP_TOTAL / engine->stage_count, KEEP_SPANS_MIN, KEEP_SPANS);
     return stage;
 }
 

@@ -19,6 +19,7 @@ static void pool_give(struct pool *pool, void *item, size_t size)
 {
     memcpy(free_link(item, size), &pool->free, sizeof(pool->free));
     pool->free = item;
+    pool->used--;
 }
 
 static void *pool_take(struct pool *pool, size_t size, size_t limit)
@@ -30,6 +31,7 @@ static void *pool_take(struct pool *pool, size_t size, size_t limit)
         char *block = xcalloc(POOL_BLOCK, size);
 
         *ARRAY_PUSH(pool->blocks, pool->block_count) = block;
+        pool->used += POOL_BLOCK;
         for (size_t i = POOL_BLOCK; i-- > 0;)
             pool_give(pool, block + i * size, size);
     }
@@ -37,6 +39,7 @@ static void *pool_take(struct pool *pool, size_t size, size_t limit)
     void *item = pool->free;
 
     memcpy(&pool->free, free_link(item, size), sizeof(pool->free));
+    pool->used++;
     return item;
 }
 
@@ -215,11 +218,13 @@ void store_close(struct engine *engine, struct span *span, enum span_state state
     list_append(&stage->ended, span);
     span->state = (uint8_t)state;
 
+    /* A last stage's spans wait for a consumer that may not exist, and pin their whole history. */
+    bool crowded = stage->is_leaf && engine->spans.used > KEEP_TOTAL;
+    size_t keep = crowded ? KEEP_SPANS_MIN : engine->keep;
     size_t kept = stage->ended.count;
 
     for (const struct span *old = stage->ended.oldest;
-         old && kept > engine->keep && (kept > KEEP_SPANS_LAGGING || !is_awaited(old));
-         old = old->next)
+         old && kept > keep && (kept > KEEP_SPANS_LAGGING || !is_awaited(old)); old = old->next)
         kept--;
     evict_down_to(engine, &stage->ended, kept);
 }

@@ -1,30 +1,25 @@
 #include <fnmatch.h>
 #include <string.h>
 
-#include "core/base/alloc.h"
 #include "plugins/pipelines/pipeline.h"
 
-extern const struct pipeline_ops native_pipeline __attribute__((weak));
-extern const struct pipeline_ops ros2_pipeline __attribute__((weak));
-extern const struct pipeline_ops gstreamer_pipeline __attribute__((weak));
-extern const struct pipeline_ops gst_latency_pipeline __attribute__((weak));
-extern const struct pipeline_ops holoscan_pipeline __attribute__((weak));
-extern const struct pipeline_ops opencl_pipeline __attribute__((weak));
-extern const struct pipeline_ops nvtx_pipeline __attribute__((weak));
-extern const struct pipeline_ops generic_pipeline __attribute__((weak));
+extern const struct pipeline_ops native_pipeline;
+extern const struct pipeline_ops ros2_pipeline;
+extern const struct pipeline_ops gstreamer_pipeline;
+extern const struct pipeline_ops gst_latency_pipeline;
+extern const struct pipeline_ops holoscan_pipeline;
+extern const struct pipeline_ops opencl_pipeline;
+extern const struct pipeline_ops nvtx_pipeline;
+extern const struct pipeline_ops generic_pipeline;
 
 const struct pipeline_ops *const *pipeline_table(void)
 {
-    const struct pipeline_ops *all[] = {
-        &native_pipeline,   &ros2_pipeline,   &gstreamer_pipeline, &gst_latency_pipeline,
-        &holoscan_pipeline, &opencl_pipeline, &nvtx_pipeline,      &generic_pipeline,
+    static const struct pipeline_ops *const table[] = {
+        &native_pipeline,      &ros2_pipeline,     &gstreamer_pipeline,
+        &gst_latency_pipeline, &holoscan_pipeline, &opencl_pipeline,
+        &nvtx_pipeline,        &generic_pipeline,  NULL,
     };
-    static const struct pipeline_ops *table[ARRAY_LEN(all) + 1];
-    size_t count = 0;
 
-    for (size_t i = 0; i < ARRAY_LEN(all); i++)
-        if (all[i])
-            table[count++] = all[i];
     return table;
 }
 

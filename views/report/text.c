@@ -60,10 +60,13 @@ static void print_breakdown(const struct path *path, FILE *out)
         width = widen(width, path->steps[i].name);
     for (size_t i = 0; i < path->step_count; i++) {
         const struct path_step *step = &path->steps[i];
+        bool works = !(step->flags & (STAGE_POINT | STAGE_QUEUE)) || step->mean_work_ns.value > 0;
 
-        fprintf(out, "    %-*s  %7s %7s", width, step->name, i ? path_wait_kind(step) : "",
-                i ? mean_of(step->mean_wait_ns).text : "");
-        if (!(step->flags & (STAGE_POINT | STAGE_QUEUE)) || step->mean_work_ns.value > 0)
+        fprintf(out, "    %-*s", i || works ? width : 0, step->name);
+        if (i || works)
+            fprintf(out, "  %7s %7s", i ? path_wait_kind(step) : "",
+                    i ? mean_of(step->mean_wait_ns).text : "");
+        if (works)
             fprintf(out, "  work %7s", mean_of(step->mean_work_ns).text);
         fputs(i == bottleneck ? "  <- most\n" : "\n", out);
     }
@@ -74,7 +77,8 @@ static void print_path(const struct path *path, FILE *out)
     fputs("\n", out);
     for (size_t i = 0; i < path->step_count; i++)
         fprintf(out, "%s%s", i ? " > " : "Path ", path->steps[i].name);
-    fprintf(out, "\n  %" PRIu64 " frames", path->latency.moments.count);
+    fprintf(out, "\n  %" PRIu64 " frame%s", path->latency.moments.count,
+            path->latency.moments.count == 1 ? "" : "s");
     if (path->rate.valid)
         fprintf(out, " at %.1f a second", path->rate.value);
     if (path->seen > path->latency.moments.count)
