@@ -48,10 +48,11 @@ static void lay_out(struct table *table, int room)
         growing += table->width[i] && columns[i].grows;
     for (size_t i = 0; i < count; i++) {
         if (table->width[i] && columns[i].grows && growing > 0) {
-            int share = MAX(room / growing--, MIN(6 - table->width[i], 0));
+            int share = MAX(room / growing, MIN(6 - table->width[i], 0));
 
             table->width[i] += share;
             room -= share;
+            growing--;
         }
         table->x[i] = i ? table->x[i - 1] + table->width[i - 1] + (table->width[i - 1] > 0) : 1;
     }
