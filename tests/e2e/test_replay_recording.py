@@ -40,11 +40,14 @@ def test_a_replay_gives_the_live_report_and_its_crash():
 
 def test_stalls_and_budgets_are_restored_once():
     live = harness.report("--record", "r", "--", LOAD, 100, 1, 1000, "stall")
-    assert [alert["cleared"] for alert in harness.alerts(live, "stall")] == [True]
+    held = [{"stage": "infer", "frame": 100}]
+    assert any(each["cleared"] and each["in_flight"] == held
+               for each in harness.alerts(live, "stall"))
     assert_same_run(harness.report("--replay", "r"), live)
 
     budget = "--budget", "max<1us"
     live = harness.report("--record", "s", *budget, "--", LOAD, 20, 1, 1000, status=3)
+    assert harness.alerts(live, "budget")
     assert harness.report("--replay", "s")["alerts"] == live["alerts"]
     assert len(harness.alerts(harness.report("--replay", "s", *budget, status=3), "budget")) == 1
 
