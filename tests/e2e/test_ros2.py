@@ -117,6 +117,7 @@ def test_two_copies_pool_and_never_cross(tmp_path):
 
 @pytest.mark.plain_only
 def test_late_attach_gives_figures_under_stand_in_names():
+    harness.lttng("create", "only-to-start-the-daemon")
     with subprocess.Popen([NODES, "100000"], stdout=subprocess.DEVNULL) as program:
         try:
             harness.wait_for(lambda: len(harness.own_processes("nodes")) == 2, "both processes")

@@ -9,7 +9,7 @@
 #define PATIENCE_NS (3 * SECOND)
 #define PATIENCE_MAX_NS (30 * SECOND)
 
-enum { PATIENCE_FRAMES = 2 * FRAMES_MIN };
+enum { PATIENCE_FRAMES = 8 * FRAMES_MIN };
 
 static struct rule_mark mark_for(const struct series *series)
 {
@@ -144,8 +144,9 @@ static void adopt(struct generic *generic, struct source *source, struct inferen
 
 static bool should_wait(const struct inference *all, size_t frames, int64_t age_ns)
 {
-    return all->undecided &&
-           (age_ns < PATIENCE_NS || (frames < PATIENCE_FRAMES && age_ns < PATIENCE_MAX_NS));
+    if (all->prospect == PROSPECT_LIKELY && frames < PATIENCE_FRAMES)
+        return age_ns < PATIENCE_MAX_NS;
+    return all->prospect != PROSPECT_NONE && age_ns < PATIENCE_NS;
 }
 
 void adopt_stages(struct generic *generic, struct source *source, enum urgency urgency)

@@ -6,7 +6,10 @@
 #include "core/base/alloc.h"
 #include "core/base/text.h"
 
-enum { RARE_SHARE = 10 }; /* an event on under one frame in this many is a marker */
+enum {
+    RARE_SHARE = 10, /* an event on under one frame in this many is a marker */
+    MERIT_MAX = 64,
+};
 
 static struct series *series_at(const struct inference *all, size_t index)
 {
@@ -98,19 +101,20 @@ static bool are_pair(const struct inference *all, size_t begin, size_t end)
 }
 
 /* How likely the two fields are to be the frame, where several would do. */
-static int merit(const struct inference *all, size_t a, size_t b)
+static size_t merit(const struct inference *all, size_t a, size_t b)
 {
     static const char *const hints[] = {"frame", "seq", "id", "count", "num", "index"};
     const struct series *earlier = series_at(all, a);
     const struct series *later = series_at(all, b);
     const struct fit *fit = &relation_of(all, a, b)->fit;
     const char *name = column_field(later->track, later->column)->name;
-    int score = 1;
+    size_t score = 1;
 
-    score += 16 * (column_field(earlier->track, earlier->column)->name == name);
-    score += 8 * (strcasestr(name, hints[0]) != NULL);
-    score += 4 * (fit->first == 0 && earlier->sightings[0].frame == later->sightings[0].frame);
-    score += 2 * (fit->matched == fit->last - fit->first + 1);
+    score += column_field(earlier->track, earlier->column)->name == name ? 32 : 0;
+    score += strcasestr(name, hints[0]) ? 16 : 0;
+    score += earlier->sightings[0].frame == later->sightings[0].frame ? 8 : 0;
+    score += fit->matched == fit->last - fit->first + 1 ? 4 : 0;
+    score += earlier->sightings[1].frame == earlier->sightings[0].frame + 1 ? 2 : 0;
     for (size_t i = 1; i < ARRAY_LEN(hints); i++)
         if (strcasestr(name, hints[i]))
             return score + 1;
@@ -155,7 +159,7 @@ static bool comes_from(const struct inference *all, size_t a, size_t b)
 
         if (!are_siblings(series_at(all, i), series_at(all, a)) || series_at(all, i)->is_end)
             continue;
-        if (i != a && have_one_label(series_at(all, i), later))
+        if (i != a && i != b && have_one_label(series_at(all, i), later))
             return false;
         if (fit->matched) {
             matched += fit->matched;
@@ -248,8 +252,8 @@ static void extend_to_siblings(struct inference *all)
 static void choose_columns(struct inference *all, int *columns)
 {
     for (;;) {
-        int best = 0;
-        size_t chosen[2];
+        size_t best = 0;
+        size_t chosen[2] = {0};
 
         for (size_t a = 0, b = 0; a < all->series.count; next_pair(all, &a, &b)) {
             const struct series *earlier = series_at(all, a);
@@ -263,7 +267,8 @@ static void choose_columns(struct inference *all, int *columns)
                 (other != COLUMN_NONE && other != later->column))
                 continue;
 
-            int score = merit(all, a, b) + (paired ? 0 : 64);
+            /* A field that joins more stages beats any other merit. */
+            size_t score = merit(all, a, b) + (paired ? 0 : MERIT_MAX * count_siblings(all, a, b, true));
 
             if (score > best) {
                 best = score;
@@ -332,17 +337,18 @@ static void connect_stages(struct inference *all)
         for (size_t i = 0; relation->direct && i < all->series.count; i++)
             relation->direct = !precedes(all, a, i) || !precedes(all, i, b);
         if (relation->follows && !(has_stage(all, a) && has_stage(all, b))) {
-            all->undecided = true;
-            raise_verdict(all, a, b,
-                          relation->fit.matched < FRAMES_MIN || relation->fit.brief
-                              ? VERDICT_UNSHARED
-                              : VERDICT_DRIFTS);
+            bool young = relation->fit.matched < FRAMES_MIN || relation->fit.brief;
+
+            all->prospect = MAX(all->prospect,
+                                young || relation->fit.level ? PROSPECT_LIKELY : PROSPECT_POSSIBLE);
+            raise_verdict(all, a, b, young ? VERDICT_UNSHARED : VERDICT_DRIFTS);
         }
     }
     /* The end of a long stage may be yet to come. */
     for (size_t i = 0; i < all->series.count; i++)
-        all->undecided |= all->candidates[i].chosen && all->candidates[i].bracket > 0 &&
-                          !all->candidates[i].end && !series_at(all, i)->rule;
+        if (all->candidates[i].chosen && all->candidates[i].bracket > 0 &&
+            !all->candidates[i].end && !series_at(all, i)->rule)
+            all->prospect = MAX(all->prospect, PROSPECT_POSSIBLE);
 }
 
 struct inference inference_make(struct source *source, enum urgency urgency)

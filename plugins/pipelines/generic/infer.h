@@ -18,11 +18,14 @@ struct relation {
     bool direct;  /* both are stages, with none between them */
 };
 
+/* Whether more events would add a stage. */
+enum prospect { PROSPECT_NONE, PROSPECT_POSSIBLE, PROSPECT_LIKELY };
+
 struct inference {
     struct series_list series;
     struct candidate *candidates; /* one for each series */
     struct relation *relations;
-    bool undecided; /* more events might add a stage */
+    enum prospect prospect;
 };
 
 static inline struct relation *relation_of(const struct inference *all, size_t earlier,

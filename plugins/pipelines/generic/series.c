@@ -58,22 +58,17 @@ static void split_by(const struct track *track, struct rows rows, int column,
     }
 }
 
-/* The first long stretch over which the column rises without a restart; empty if there is none. */
+/* The first long stretch over which the column does not restart; empty if there is none. */
 static struct rows rising_stretch(struct rows rows, int column)
 {
     size_t wanted = CLAMP(rows.count * 3 / 4, 2, DISORDER_MAX);
 
     for (size_t start = 0, end; start < rows.count; start = end) {
-        size_t rises = 0;
-
-        for (end = start + 1; end < rows.count; end++) {
-            uint64_t value = rows.items[end]->values[column];
-
-            if (value < rows.items[end - MIN(end - start, DISORDER_MAX)]->values[column])
+        for (end = start + 1; end < rows.count; end++)
+            if (rows.items[end]->values[column] <
+                rows.items[end - MIN(end - start, DISORDER_MAX)]->values[column])
                 break;
-            rises += value > rows.items[end - 1]->values[column];
-        }
-        if (end - start >= wanted && rises * 10 > (end - start - 1) * 6)
+        if (end - start >= wanted)
             return (struct rows){rows.items + start, end - start};
     }
     return (struct rows){0};

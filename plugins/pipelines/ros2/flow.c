@@ -2,6 +2,8 @@
 #include "core/base/alloc.h"
 #include "plugins/pipelines/ros2/ros2.h"
 
+enum { EXPLAIN_AFTER_RUNS = 20 };
+
 static const char *const rule_names[] = {
     [KEY_NONE] = "nearest publish",
     [KEY_STAMP] = "source timestamp",
@@ -48,12 +50,28 @@ static const struct message *find_message(struct ros *ros, struct ros_take *take
     return message;
 }
 
+static void explain_unmatched(struct ros *ros, const struct ros_object *object)
+{
+    ros->unmatched = object->stage;
+    model_note(ros->model, NOTE_FACT, "ros2.unmatched",
+               "No publish was found for the messages of %s, so no path passes through it. Its "
+               "publisher is on another machine, or is not traced: Humble's binary packages have "
+               "no tracepoints until tracetools is rebuilt with liblttng-ust-dev.",
+               engine_stage_name(object->stage));
+}
+
 static void link_message(struct ros *ros, struct ros_object *object, struct span_ref span,
                          const struct message *message)
 {
     if (!message || !message->producer.span) {
         engine_link(ros->engine, span, (struct span_ref){0}, TIME_UNKNOWN, JOIN_EXACT);
+        if (object->runs == EXPLAIN_AFTER_RUNS && !object->rule && object->stage)
+            explain_unmatched(ros, object);
         return;
+    }
+    if (ros->unmatched == object->stage) {
+        model_drop_note(ros->model, "ros2.unmatched");
+        ros->unmatched = NULL;
     }
     /* One guess makes a path inferred, and its rule should say why. */
     if (object->rule != rule_names[KEY_NONE])

@@ -126,6 +126,7 @@ struct ros {
     size_t binding_count;
     struct map processes;      /* by index */
     struct ros_thread *recent; /* of the last event */
+    const struct stage *unmatched; /* that a note says has no publisher */
     size_t records;
     bool full;
     struct messages sent;

@@ -1,0 +1,422 @@
+/* The corners of ROS 2 that the real traces do not reach. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "tests/unit/support/script.h"
+
+/* One number stands for an object's rcl handle, its rmw handle and its callback. */
+enum { CAMERA = 100, VIEWER = 200, TIMER = 101, PUBLISHER = 102, SUBSCRIPTION = 201 };
+
+#define PATH "/camera(10ms),/viewer(/image)"
+
+static void node(struct script *s, int64_t us, int handle, const char *name)
+{
+    script_add(s, us, "ros2:rcl_init version=x");
+    script_add(s, us, "ros2:rcl_node_init node_handle=%d node_name=%s namespace=/", handle, name);
+}
+
+static void timer(struct script *s, int64_t us, int owner, int handle)
+{
+    script_add(s, us, "ros2:rcl_timer_init timer_handle=%d period=10000000", handle);
+    script_add(s, us, "ros2:rclcpp_timer_callback_added timer_handle=%d callback=%d", handle, handle);
+    script_add(s, us, "ros2:rclcpp_timer_link_node timer_handle=%d node_handle=%d", handle, owner);
+}
+
+static void endpoint(struct script *s, int64_t us, const char *kind, int owner, int handle,
+                     const char *topic)
+{
+    script_add(s, us, "ros2:rcl_%s_init %s_handle=%d node_handle=%d rmw_%s_handle=%d topic_name=%s",
+               kind, kind, handle, owner, kind, handle, topic);
+}
+
+static void subscription(struct script *s, int64_t us, int owner, int handle, const char *topic)
+{
+    endpoint(s, us, "subscription", owner, handle, topic);
+    script_add(s, us, "ros2:rclcpp_subscription_init subscription_handle=%d subscription=%d", handle,
+               handle);
+    script_add(s, us, "ros2:rclcpp_subscription_callback_added subscription=%d callback=%d", handle,
+               handle);
+}
+
+static void start_camera(struct script *s, int64_t us)
+{
+    node(s, us, CAMERA, "camera");
+    timer(s, us, CAMERA, TIMER);
+    endpoint(s, us, "publisher", CAMERA, PUBLISHER, "/image");
+}
+
+static void start_both(struct script *s, int64_t us)
+{
+    start_camera(s, us);
+    node(s, us, VIEWER, "viewer");
+    subscription(s, us, VIEWER, SUBSCRIPTION, "/image");
+}
+
+static void run(struct script *s, int64_t us, int64_t end_us, int callback, bool intra)
+{
+    script_add(s, us, "ros2:callback_start callback=%d is_intra_process=%d", callback, intra);
+    script_add(s, end_us, "ros2:callback_end callback=%d", callback);
+}
+
+/* With no stamp, as before Jazzy. */
+static void publish(struct script *s, int64_t us, int publisher, int64_t stamp_us)
+{
+    script_add(s, us, "ros2:rcl_publish publisher_handle=%d message=7", publisher);
+    if (stamp_us)
+        script_add(s, us, "ros2:rmw_publish rmw_publisher_handle=%d message=7 timestamp=%" PRId64,
+                   publisher, stamp_us * 1000);
+}
+
+static void take(struct script *s, int64_t us, int handle, int64_t stamp_us)
+{
+    script_add(s, us, "ros2:rmw_take rmw_subscription_handle=%d source_timestamp=%" PRId64 " taken=1",
+               handle, stamp_us * 1000);
+    script_add(s, us, "ros2:rcl_take message=8");
+}
+
+static void receive(struct script *s, int64_t us, int handle, int64_t stamp_us)
+{
+    take(s, us, handle, stamp_us);
+    script_add(s, us, "ros2:rclcpp_take message=8");
+    run(s, us, us + 500, handle, false);
+}
+
+static void capture(struct script *s, int64_t us, bool stamped)
+{
+    script_add(s, us, "ros2:rclcpp_executor_execute handle=%d", TIMER);
+    run(s, us, us + 200, TIMER, false);
+    publish(s, us + 100, PUBLISHER, stamped ? us + 101 : 0);
+}
+
+/* Each takes 1,500 us from the timer's start to the viewer's end. */
+static void frames(struct script *s, int64_t from_us, int count, bool stamped)
+{
+    for (int64_t us = from_us; count--; us += 10000) {
+        capture(s, us, stamped);
+        receive(s, us + 1000, SUBSCRIPTION, us + 101);
+    }
+}
+
+static void a_publish_is_the_hand_off(void **state)
+{
+    struct script *s = *state;
+
+    start_both(s, 1);
+    frames(s, 10000, 3, true);
+    script_expect(s, PATH);
+    script_expect_latency(s, PATH, 3, 1500);
+    assert_true(rig_path(s->rig, PATH)->steps[0].mean_work_ns.value == 100000);
+    assert_true(rig_path(s->rig, PATH)->steps[1].mean_wait_ns.value == 900000);
+    assert_int_equal(rig_path(s->rig, PATH)->join, JOIN_EXACT);
+}
+
+static void one_stamp_on_two_topics_is_told_apart_but_not_on_one(void **state)
+{
+    struct script *s = *state;
+
+    start_both(s, 1);
+    endpoint(s, 1, "publisher", CAMERA, 103, "/other");
+    frames(s, 10000, 2, true);
+    s->tid = 2;
+    publish(s, 10150, 103, 10101);
+    publish(s, 20150, PUBLISHER, 20101);
+    script_expect(s, PATH);
+    script_expect_latency(s, PATH, 1, 1500);
+    assert_int_equal(rig_path(s->rig, PATH)->unmatched, 1);
+}
+
+static void the_nearest_publish_serves_a_subscription_once(void **state)
+{
+    struct script *s = *state;
+
+    start_both(s, 1);
+    frames(s, 10000, 3, false);
+    receive(s, 12000, SUBSCRIPTION, 10110); /* from another machine */
+    capture(s, 50000, false);
+    receive(s, 55000, SUBSCRIPTION, 52000); /* after that callback had ended */
+    run(s, 70000, 74000, TIMER, false);
+    publish(s, 70100, PUBLISHER, 0);
+    receive(s, 75000, SUBSCRIPTION, 73000); /* while a long publish went on */
+    script_expect(s, PATH);
+
+    const struct path *path = rig_path(s->rig, PATH);
+
+    assert_int_equal(path->latency.moments.count, 4);
+    assert_int_equal(path->latency.moments.max, 5500000);
+    assert_int_equal(path->unmatched, 2);
+    assert_int_equal(path->join, JOIN_INFERRED);
+}
+
+static void the_nearest_publish_is_found_far_back(void **state)
+{
+    struct script *s = *state;
+
+    start_both(s, 1);
+    for (int64_t us = 10000; us < 5000000; us += 10000) {
+        s->tid = 1;
+        capture(s, us, false);
+        s->tid = 2;
+        receive(s, us + 3333000, SUBSCRIPTION, us + 99 + us / 10000 % 3);
+    }
+    script_expect(s, PATH);
+    script_expect_latency(s, PATH, 499, 3333500);
+}
+
+static void a_full_ring_buffer_drops_its_oldest(void **state)
+{
+    struct script *s = *state;
+
+    start_both(s, 1);
+    for (int i = 1; i <= 3; i++) {
+        run(s, i * 1000, i * 1000 + 200, TIMER, false);
+        script_add(s, i * 1000 + 1, "ros2:rclcpp_intra_publish publisher_handle=102 message=7");
+        script_add(s, i * 1000 + 2, "ros2:rclcpp_ring_buffer_enqueue buffer=9 index=%d overwritten=%d",
+                   (i - 1) % 2, i == 3);
+    }
+    for (int i = 1; i <= 3; i++) { /* the third finds a slot that was emptied */
+        script_add(s, 4000 + i * 1000, "ros2:rclcpp_ring_buffer_dequeue buffer=9 index=%d", i % 2);
+        run(s, 4000 + i * 1000, 4500 + i * 1000, SUBSCRIPTION, true);
+    }
+    script_expect(s, PATH);
+    script_expect_latency(s, PATH, 2, 3500);
+    assert_int_equal(rig_path(s->rig, PATH)->dropped, 1);
+    assert_int_equal(rig_path(s->rig, PATH)->unmatched, 1);
+}
+
+static void an_address_that_is_used_again_takes_its_new_name(void **state)
+{
+    struct script *s = *state;
+
+    start_both(s, 1);
+    frames(s, 10000, 2, true);
+    node(s, 40000, VIEWER, "recorder");
+    subscription(s, 40000, VIEWER, SUBSCRIPTION, "/image");
+    frames(s, 50000, 3, true);
+    timer(s, 90000, CAMERA, TIMER); /* the same timer, made again */
+    frames(s, 100000, 1, true);
+    script_expect(s, "/camera(10ms),/recorder(/image) " PATH);
+    script_expect_latency(s, PATH, 2, 1500);
+    script_expect_latency(s, "/camera(10ms),/recorder(/image)", 4, 1500);
+}
+
+static void equal_triggers_are_numbered_as_made_not_as_run(void **state)
+{
+    struct script *s = *state;
+
+    start_both(s, 1);
+    subscription(s, 2, VIEWER, 202, "/image");
+    capture(s, 10000, true);
+    receive(s, 11000, 202, 10101);
+    receive(s, 12000, SUBSCRIPTION, 10101);
+    script_expect(s, PATH " " PATH "#2");
+    script_expect_latency(s, PATH "#2", 1, 1500);
+}
+
+static void a_drivers_own_thread_starts_frames(void **state)
+{
+    struct script *s = *state;
+
+    start_both(s, 1);
+    run(s, 5000, 30000, TIMER, false); /* on another thread */
+    s->tid = 2;
+    publish(s, 10000, PUBLISHER, 10001);
+    s->tid = 3;
+    receive(s, 11000, SUBSCRIPTION, 10001);
+    script_expect(s, "/camera(publish /image),/viewer(/image)");
+    script_expect_latency(s, "/camera(publish /image),/viewer(/image)", 1, 1500);
+}
+
+static void python_relay(struct script *s, int64_t start_us)
+{
+    s->pid = s->tid = 2;
+    node(s, start_us, 300, "script");
+    endpoint(s, start_us, "subscription", 300, 301, "/image");
+    endpoint(s, start_us, "publisher", 300, 302, "/marked");
+}
+
+static void paths_through_a_python_node_are_incomplete(void **state)
+{
+    struct script *s = *state;
+
+    start_camera(s, 1);
+    node(s, 1, VIEWER, "viewer");
+    subscription(s, 1, VIEWER, SUBSCRIPTION, "/marked");
+    capture(s, 10000, true);
+    receive(s, 19000, SUBSCRIPTION, 18001);
+    python_relay(s, 1);
+    take(s, 11000, 301, 10101);
+    publish(s, 18000, 302, 18001);
+    script_expect(s, "/camera(10ms),/script(take /image) /script(publish /marked),/viewer(/marked)");
+    script_expect_latency(s, "/camera(10ms),/script(take /image)", 1, 1000);
+    for (size_t i = 0; i < 2; i++)
+        assert_non_null(strstr(s->rig->snapshot.paths[i].caveat, "incomplete"));
+    assert_true(script_has_note(s, "Python"));
+}
+
+static void a_late_viewer_knows_a_python_node_too(void **state)
+{
+    struct script *s = *state;
+
+    for (int64_t us = 10000; us <= 40000; us += 10000) {
+        s->pid = s->tid = 1;
+        capture(s, us, true);
+        s->pid = s->tid = 2;
+        take(s, us + 1000, 301, us + 101);
+    }
+    script_expect(s, "pid 1(0x65),pid 2(take 0x12d)");
+    script_expect_latency(s, "pid 1(0x65),pid 2(take 0x12d)", 4, 1000);
+}
+
+static void attaching_inside_a_callback_invents_no_source(void **state)
+{
+    for (int stamped = 0; stamped < 2; stamped++) {
+        struct script *s = script_restart(state, NULL);
+
+        publish(s, 100, PUBLISHER, stamped ? 101 : 0);
+        script_add(s, 200, "ros2:callback_end callback=%d", TIMER);
+        receive(s, 1000, SUBSCRIPTION, 101);
+        frames(s, 10000, 3, stamped);
+        script_expect(s, "pid 1(0x65),pid 1(0xc9)");
+        script_expect_latency(s, "pid 1(0x65),pid 1(0xc9)", 3, 1500);
+        assert_true(script_has_note(s, "start pipetop first"));
+    }
+}
+
+static void with_no_topic_two_near_publishes_are_no_match(void **state)
+{
+    struct script *s = *state;
+
+    frames(s, 10000, 3, false);
+    s->tid = 2;
+    run(s, 20050, 20300, 555, false);
+    publish(s, 20102, 556, 0);
+    script_expect(s, "pid 1(0x65),pid 1(0xc9)");
+    script_expect_latency(s, "pid 1(0x65),pid 1(0xc9)", 2, 1500);
+}
+
+static void primed_events_give_names_but_vouch_for_no_thread(void **state)
+{
+    struct script *s = *state;
+
+    start_both(s, 0);
+    publish(s, 100, PUBLISHER, 101);
+    script_add(s, 200, "ros2:callback_end callback=%d", TIMER);
+    receive(s, 1000, SUBSCRIPTION, 101);
+    frames(s, 10000, 3, true);
+    script_expect(s, PATH);
+    script_expect_latency(s, PATH, 3, 1500);
+    assert_int_equal(s->rig->model.note_count, 0);
+}
+
+static void nothing_is_measured_across_lost_events(void **state)
+{
+    struct script *s = *state;
+
+    start_both(s, 1);
+    frames(s, 10000, 4, true);
+    script_play(s, 20050);
+    feed_gap(s->feed, 5, 20050 * MICROSECOND);
+    script_expect(s, PATH);
+    script_expect_latency(s, PATH, 3, 1500);
+}
+
+static void a_callback_with_no_end_does_not_keep_its_thread(void **state)
+{
+    struct script *s = *state;
+
+    start_both(s, 1);
+    for (int i = 1; i < 20; i++)
+        script_add(s, i * 100, "ros2:callback_start callback=%d is_intra_process=0", TIMER);
+    frames(s, 10000, 2, true);
+    script_expect(s, PATH);
+    script_expect_latency(s, PATH, 2, 1500);
+    assert_int_equal(s->rig->snapshot.stages[0].in_flight, 0);
+}
+
+static void a_message_that_a_timer_polls_for_is_its_input(void **state)
+{
+    struct script *s = *state;
+
+    start_both(s, 1);
+    timer(s, 1, VIEWER, 205);
+    capture(s, 10000, true);
+    run(s, 14000, 15000, 205, false);
+    take(s, 14100, SUBSCRIPTION, 10101);
+    script_expect(s, "/camera(10ms),/viewer(10ms)");
+    script_expect_latency(s, "/camera(10ms),/viewer(10ms)", 1, 5000);
+}
+
+static void a_declared_link_counts_a_stored_message_while_it_is_sent_on(void **state)
+{
+    static const char key[] = PATH ",/viewer(10ms),/camera(/back)";
+    struct script *s = script_restart(
+        state, "{'format': 1, 'links': [{'from': '/viewer(/image)', 'to': '/viewer(10ms)'}]}");
+
+    start_both(s, 1);
+    timer(s, 1, VIEWER, 205);
+    endpoint(s, 1, "publisher", VIEWER, 206, "/back");
+    subscription(s, 1, CAMERA, 105, "/back");
+    frames(s, 10000, 1, true);
+    for (int64_t us = 20000; us <= 30000; us += 10000) {
+        run(s, us, us + 200, 205, false);
+        publish(s, us + 100, 206, us + 101);
+        receive(s, us + 1000, 105, us + 101);
+    }
+    run(s, 40000, 40200, 205, false); /* nothing new, and nothing sent */
+    script_expect(s, key);
+    assert_int_equal(rig_path(s->rig, key)->latency.moments.count, 2);
+    assert_int_equal(rig_path(s->rig, key)->latency.moments.min, 11500000);
+    assert_int_equal(rig_path(s->rig, key)->latency.moments.max, 21500000);
+}
+
+static void a_topic_with_no_traced_publisher_is_explained(void **state)
+{
+    struct script *s = *state;
+
+    node(s, 1, VIEWER, "viewer");
+    subscription(s, 1, VIEWER, SUBSCRIPTION, "/image");
+    for (int64_t us = 10000; us < 500000; us += 10000)
+        receive(s, us, SUBSCRIPTION, us - 500);
+    script_expect(s, "");
+    assert_true(script_has_note(s, "/viewer(/image)") && script_has_note(s, "Humble"));
+}
+
+static void humble_gets_its_remedy_until_an_event_comes(void **state)
+{
+    setenv("ROS_DISTRO", "humble", 1);
+
+    struct script *s = script_restart(state, NULL);
+
+    unsetenv("ROS_DISTRO");
+    assert_true(script_has_note(s, "liblttng-ust-dev"));
+    start_both(s, 1);
+    script_expect(s, "");
+    assert_false(script_has_note(s, "liblttng-ust-dev"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        SCRIPT_TEST(a_publish_is_the_hand_off),
+        SCRIPT_TEST(one_stamp_on_two_topics_is_told_apart_but_not_on_one),
+        SCRIPT_TEST(the_nearest_publish_serves_a_subscription_once),
+        SCRIPT_TEST(the_nearest_publish_is_found_far_back),
+        SCRIPT_TEST(a_full_ring_buffer_drops_its_oldest),
+        SCRIPT_TEST(an_address_that_is_used_again_takes_its_new_name),
+        SCRIPT_TEST(equal_triggers_are_numbered_as_made_not_as_run),
+        SCRIPT_TEST(a_drivers_own_thread_starts_frames),
+        SCRIPT_TEST(paths_through_a_python_node_are_incomplete),
+        SCRIPT_TEST(a_late_viewer_knows_a_python_node_too),
+        SCRIPT_TEST(attaching_inside_a_callback_invents_no_source),
+        SCRIPT_TEST(with_no_topic_two_near_publishes_are_no_match),
+        SCRIPT_TEST(primed_events_give_names_but_vouch_for_no_thread),
+        SCRIPT_TEST(nothing_is_measured_across_lost_events),
+        SCRIPT_TEST(a_callback_with_no_end_does_not_keep_its_thread),
+        SCRIPT_TEST(a_message_that_a_timer_polls_for_is_its_input),
+        SCRIPT_TEST(a_declared_link_counts_a_stored_message_while_it_is_sent_on),
+        SCRIPT_TEST(a_topic_with_no_traced_publisher_is_explained),
+        SCRIPT_TEST(humble_gets_its_remedy_until_an_event_comes),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
