@@ -89,6 +89,18 @@ def test_a_deep_queue_a_fork_and_a_sudden_exit_lose_no_kernel():
     assert counts(report, "call")["clGetPlatformIDs"] == 1
 
 
+def test_threads_lose_no_kernel_and_the_layer_keeps_no_event():
+    report, printed = watch(OPENCL_USER, "threads", options=["--buffer-size", "16M"])
+    assert printed == "destroyed 1\n"
+    assert counts(report, "kernel") == {"spin": 4000}
+
+
+def test_with_no_one_tracing_the_program_sees_no_change():
+    dormant = {"OPENCL_LAYERS": str(OPENCL_LAYER)}
+    for mode in "queues", "errors", "transfers":
+        assert alone(OPENCL_USER, mode, env=dormant) == alone(OPENCL_USER, mode)
+
+
 def test_a_crash_in_a_build_names_the_call_and_its_options():
     report, _ = watch(OPENCL_USER, "crash-in-build", status=139)
     [crash] = harness.alerts(report, "crash")

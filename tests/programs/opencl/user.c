@@ -1,5 +1,7 @@
 /* Uses OpenCL in the way that its first argument names, and prints what it saw for itself. */
+#include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -240,6 +242,50 @@ static void backlog(void)
     _exit(status);
 }
 
+static void *launch_many(void *shared)
+{
+    struct rig rig = *(const struct rig *)shared;
+
+    rig.queue = clCreateCommandQueue(rig.context, rig.device, 0, NULL);
+    use_kernel(&rig, "spin");
+    for (int i = 1; i <= 1000; i++) {
+        launch(&rig, 1, NULL, NULL);
+        if (i % 5 == 0)
+            MUST(clFinish(rig.queue));
+    }
+    MUST(clReleaseKernel(rig.kernel));
+    MUST(clReleaseCommandQueue(rig.queue));
+    return NULL;
+}
+
+static void note_destroyed(cl_context context, void *destroyed)
+{
+    (void)context;
+    *(atomic_int *)destroyed = 1;
+}
+
+/* The context goes only once every event has, so this shows that the layer keeps none. */
+static void threads(void)
+{
+    static atomic_int destroyed;
+    struct rig rig = set_up(0);
+    pthread_t all[4];
+
+    for (size_t i = 0; i < 4; i++)
+        pthread_create(&all[i], NULL, launch_many, &rig);
+    for (size_t i = 0; i < 4; i++)
+        pthread_join(all[i], NULL);
+    MUST(clSetContextDestructorCallback(rig.context, note_destroyed, &destroyed));
+    MUST(clReleaseKernel(rig.kernel));
+    MUST(clReleaseProgram(rig.program));
+    MUST(clReleaseMemObject(rig.buffer));
+    MUST(clReleaseCommandQueue(rig.queue));
+    MUST(clReleaseContext(rig.context));
+    for (long long end = now_ns() + 20000000000; !destroyed && now_ns() < end;)
+        usleep(1000);
+    printf("destroyed %d\n", destroyed);
+}
+
 static void fault(cl_program program, void *address)
 {
     (void)program;
@@ -311,7 +357,7 @@ int main(int argc, char **argv)
         {"errors", errors},   {"transfers", transfers},
         {"backlog", backlog}, {"crash-in-build", crash_in_build},
         {"steady", steady},   {"crash-in-kernel", crash_in_kernel},
-        {"cost", cost},
+        {"cost", cost},       {"threads", threads},
     };
 
     setvbuf(stdout, NULL, _IOLBF, 0);
