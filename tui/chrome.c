@@ -40,13 +40,23 @@ static void draw_source(const struct model *model, struct area area)
     char name[sizeof(model->source_name) + 4];
 
     if (model->command_state == COMMAND_ENDED && model->command_end[0])
-        text_format(state, sizeof(state), " (%s)", model->command_end);
+        text_format(state, sizeof(state), " (%s)",
+                    model->command_end + (text_starts_with(model->command_end, "exit status")
+                                              ? strlen("exit ")
+                                              : 0));
     else if (model->command_pid)
         text_format(state, sizeof(state), " (%d)", model->command_pid);
     if (area.width - canvas_text_width(state) < 6)
         state[0] = '\0';
-    canvas_text_shorten(name, sizeof(name), model->source_name,
-                        area.width - canvas_text_width(state));
+
+    int room = area.width - canvas_text_width(state);
+    const char *source = model->source_name;
+
+    /* Folders go first, as the end of a file's path says the most. */
+    for (const char *slash;
+         canvas_text_width(source) > room && (slash = strchr(source, '/')) && slash[1];)
+        source = slash + 1;
+    canvas_text_shorten(name, sizeof(name), source, room);
     area_text(area, area_text(area, 0, 0, STYLE_BOLD, name), 0, STYLE_PLAIN, state);
 }
 

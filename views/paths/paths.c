@@ -14,7 +14,7 @@ enum {
     PLOT_ROWS_MIN = 7,
     SIDE_BY_SIDE_WIDTH = 70
 };
-enum { PATH, RATE, P50, MEAN, P99, MAXIMUM, DROPPED, FLYING, JOIN, RECENT };
+enum { PATH, RATE, P50, MEAN, P99, MAXIMUM, DROPPED, FLYING, JOIN, RECENT, COLUMN_COUNT };
 
 /* One path, or several that differ only in stages of one group. */
 struct row {
@@ -32,6 +32,10 @@ struct paths {
     size_t opened;
 
     const struct view_context *context;
+    int seconds; /* of history on show */
+    char history_title[16];
+    struct column columns[COLUMN_COUNT];
+    struct table_spec spec;
     struct row *rows;
     size_t count;
 };
@@ -128,11 +132,14 @@ static void name_cell(const struct paths *self, const struct row *row, struct ta
     cell->style = row->over_budget ? STYLE_BAD : STYLE_PLAIN;
 }
 
-static void recent_peaks(const struct path *path, struct metric peaks[RECENT_SECONDS])
+/* The slowest frame of each of the last seconds. */
+static void recent_peaks(const struct path *path, int seconds, struct metric *peaks)
 {
-    for (size_t i = 0; i < RECENT_SECONDS; i++)
-        peaks[i] =
-            (struct metric){(double)path->recent[i].moments.max, path->recent[i].moments.count > 0};
+    for (int i = 0; i < seconds; i++) {
+        const struct moments *moments = &path->recent[RECENT_SECONDS - seconds + i].moments;
+
+        peaks[i] = (struct metric){(double)moments->max, moments->count > 0};
+    }
 }
 
 static void fill_cell(const void *data, size_t item, size_t column, struct table_cell *cell)
@@ -154,10 +161,10 @@ static void fill_cell(const void *data, size_t item, size_t column, struct table
         break;
     case P50:
     case P99:
+        cell_time(cell, histogram_percentile(&path->latency, column == P50 ? 50 : 99));
+        break;
     case MAXIMUM:
-        cell_time(cell, histogram_percentile(&path->latency, column == P50   ? 50
-                                                             : column == P99 ? 99
-                                                                             : 100));
+        cell_time(cell, moments->count ? moments->max : TIME_UNKNOWN);
         break;
     case DROPPED:
         cell_count(cell, path->dropped);
@@ -170,8 +177,8 @@ static void fill_cell(const void *data, size_t item, size_t column, struct table
         cell_printf(cell, "%s", path->join == JOIN_EXACT ? "exact" : "inferred");
         break;
     default:
-        recent_peaks(path, peaks);
-        sparkline(cell->text, sizeof(cell->text), cell->width, peaks, RECENT_SECONDS, 0);
+        recent_peaks(path, self->seconds, peaks);
+        sparkline(cell->text, sizeof(cell->text), cell->width, peaks, (size_t)self->seconds, 0);
         cell->style = STYLE_WORK;
     }
 }
@@ -186,10 +193,20 @@ static const struct column columns[] = {
     [DROPPED] = {"DROP", 5, .number = true, .optional = 3},
     [FLYING] = {"FLYING", 6, .number = true, .optional = 5},
     [JOIN] = {"JOIN", 8, .optional = 7},
-    [RECENT] = {"LAST 60 s", 10, .unsorted = true, .optional = 4},
+    [RECENT] = {"", 10, .unsorted = true, .optional = 4},
 };
 
-static const struct table_spec spec = {columns, ARRAY_LEN(columns), fill_cell, row_id, 0};
+/* The history grows with the run, ten seconds at a time, so that a short run still fills it. */
+static void describe_table(struct paths *self, const struct view_context *context)
+{
+    int64_t tens = model_elapsed(context->model, context->now_ns) / (10 * SECOND);
+
+    self->seconds = (int)MIN(10 * (tens + 1), RECENT_SECONDS);
+    memcpy(self->columns, columns, sizeof(columns));
+    self->columns[RECENT].title =
+        text_format(self->history_title, sizeof(self->history_title), "LAST %d s", self->seconds);
+    self->spec = (struct table_spec){self->columns, COLUMN_COUNT, fill_cell, row_id, 0};
+}
 
 static const struct row *selected_row(const struct paths *self)
 {
@@ -216,7 +233,8 @@ static void draw_table(struct paths *self, struct view_context *context, struct 
     bool awaited = context->path_id && context->path->id != context->path_id &&
                    !self->table.moved && self->table.pinned;
 
-    table_draw(&self->table, &spec, area, self, self->count, "");
+    describe_table(self, context);
+    table_draw(&self->table, &self->spec, area, self, self->count, "");
 
     const struct row *row = selected_row(self);
 
@@ -246,18 +264,18 @@ static void draw_panels(struct area area, const struct view_context *context)
     draw_breakdown(area, 1, area.height - 1, context->snapshot, path);
 }
 
-static void draw_recent(struct area area, const struct path *path)
+static void draw_recent(struct area area, const struct path *path, int seconds)
 {
     struct metric peaks[RECENT_SECONDS];
 
-    recent_peaks(path, peaks);
-    draw_rule(area_cut_top(&area, 1), 0, "the slowest frame of each of the last 60 s");
+    recent_peaks(path, seconds, peaks);
+    draw_rule(area_cut_top(&area, 1), 0, "the slowest frame of each of the last %d s", seconds);
 
     struct area scale = area_cut_left(&area, 8);
 
     area_cut_right(&area, 1);
 
-    double top = draw_plot(area, peaks, RECENT_SECONDS, 0, STYLE_WORK);
+    double top = draw_plot(area, peaks, (size_t)seconds, 0, STYLE_WORK);
 
     for (int y = 0; y < scale.height; y++)
         area_text(scale, 7, y, STYLE_FAINT, "│");
@@ -272,7 +290,7 @@ static int draw_remarks(struct area area, const struct view_context *context)
 }
 
 /* The chosen path's part of the screen. Remarks take at most a third of it. */
-static void draw_chosen(struct area area, const struct view_context *context)
+static void draw_chosen(struct area area, const struct view_context *context, int seconds)
 {
     int wanted = draw_remarks(area_part(area, 0, 0, area.width, 0), context);
     struct area remarks = area_cut_bottom(&area, MIN(wanted, MAX(area.height / 3, 1)));
@@ -282,7 +300,7 @@ static void draw_chosen(struct area area, const struct view_context *context)
         area_right(remarks, remarks.width, remarks.height - 1, STYLE_ACCENT, "… Enter: more ");
     if (area.height >= panel_rows + PLOT_ROWS_MIN) {
         panel_rows = MAX(panel_rows, area.height / 2);
-        draw_recent(area_cut_bottom(&area, area.height - panel_rows), context->path);
+        draw_recent(area_cut_bottom(&area, area.height - panel_rows), context->path, seconds);
     }
     if (area.height >= 2)
         draw_panels(area, context);
@@ -307,7 +325,7 @@ static void draw(void *state, struct view_context *context, struct area area)
 
     draw_table(self, context, area_cut_top(&area, 1 + rows));
     if (selected_row(self))
-        draw_chosen(area, context);
+        draw_chosen(area, context, self->seconds);
 }
 
 static bool act(void *state, struct view_context *context, const struct input *input)
