@@ -57,7 +57,7 @@ static uint64_t call_id(const void *data, size_t item)
 }
 
 static const struct column columns[] = {
-    [NAME] = {"NAME", 16, .grows = true},
+    [NAME] = {"NAME", 23, .grows = true},
     [KIND] = {"KIND", 8, .optional = 1},
     [COUNT] = {"COUNT", 6, .number = true},
     [TOTAL] = {"TOTAL", 7, .number = true},
@@ -118,9 +118,8 @@ static int draw_facts(struct area area, int y, const struct call *call, bool who
         y = draw_fact(area, y, "untimed", STYLE_WARN, "%" PRIu64 " of %" PRIu64, call->untimed,
                       call_count(call));
     if (stats.count)
-        y = draw_fact(area, y, "time", STYLE_PLAIN, "mean %s, %s to %s",
-                      figure_mean_time(metric_of(stats.mean)).text, units_time(stats.min).text,
-                      units_time(stats.max).text);
+        y = draw_fact(area, y, "time", STYLE_PLAIN, "mean %s, max %s",
+                      figure_mean_time(metric_of(stats.mean)).text, units_time(stats.max).text);
     y = draw_device_facts(area, y, call);
     for (size_t i = 0; i < call->credit_count; i++)
         y = draw_fact(

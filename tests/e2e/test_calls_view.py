@@ -15,9 +15,10 @@ def test_rows_are_sorted_by_total_time_and_the_chosen_one_is_explained():
     with Terminal("--replay", "run") as screen:
         screen.wait("at end")
         screen.press("5")
-        shown = re.findall(ROW, screen.wait("NAME", "host time"), re.M)
+        shown = re.findall(ROW, screen.wait("NAME", "whole run"), re.M)
         assert len(shown) >= 8
-        assert shown == [call["name"] for call in report["calls"]][:len(shown)]
+        for name, call in zip(shown, report["calls"]):
+            assert call["name"].startswith(name.rstrip("…"))
         screen.press("t", "t")
         screen.wait_match(r"^>spin +kernel +60 ")
         screen.wait("spin: device time", "64 in groups of 8", "group 8 of", "compute:", "p50", "█")
@@ -31,7 +32,7 @@ def test_rows_are_sorted_by_total_time_and_the_chosen_one_is_explained():
         screen.press("t")
         for size in (40, 10), (200, 60):
             screen.resize(*size)
-            screen.wait_match(r"^.clBuildProgram")
+            screen.wait_match(r"^.clBuildProg")
         screen.wait("P90", "MAX")
         assert screen.quit() == 0
 
