@@ -195,7 +195,8 @@ static void draw_status(const struct events *view, const struct model *model, st
         x = area_printf(area, x, 0, STYLE_PLAIN, "  %zu match in", view->list.count) - 1;
     x += 2;
     if (log->first)
-        x = area_printf(area, x, 0, STYLE_FAINT, "the last %" PRIu64 " of ", log->next - log->first);
+        x = area_printf(area, x, 0, STYLE_FAINT, "the last %" PRIu64 " of ",
+                        log->next - log->first);
     x = area_printf(area, x, 0, STYLE_FAINT, "%" PRIu64 " events", log->next);
     if (view->search[0])
         x = area_printf(area, x + 2, 0, STYLE_UNDERLINE, "search %s", view->search);

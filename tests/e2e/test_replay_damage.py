@@ -236,6 +236,7 @@ def replay_harmed(source, events, seed):
 
 
 def test_seeded_damage(data):
+    """PIPETOP_SEED=N tries other copies."""
     counts = dict(line.split("\t")[:2] for line in
                   (data / "ctf/counts.tsv").read_text().splitlines()[1:])
     sources = [(data / "ctf" / name, int(count)) for name, count in counts.items()]

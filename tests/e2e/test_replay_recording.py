@@ -53,10 +53,13 @@ def test_stalls_and_budgets_are_restored_once():
 
 
 def test_a_recording_keeps_the_filter_on_foreign_processes():
+    harness.lttng("create", "--no-output")  # starts the daemon, which a program would look for late
     with subprocess.Popen(list(map(str, [LOAD, 10**6, 2, 1000]))) as foreign:
         script = f"until grep -qs 'foreign.:true' r/pipetop.jsonl; do sleep 0.05; done; {LOAD} 50"
-        live = harness.report("--record", "r", "--", "sh", "-c", script)
-        foreign.kill()
+        try:
+            live = harness.report("--record", "r", "--", "sh", "-c", script)
+        finally:
+            foreign.kill()
     assert b"sink1" in subprocess.check_output(["babeltrace2", "r"])
     assert list(harness.paths(live)) == ["camera,resize,infer,sink0"]
     assert_same_run(harness.report("--replay", "r"), live)
