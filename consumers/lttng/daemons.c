@@ -11,10 +11,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "consumers/lttng/scratch.h"
 #include "consumers/pollset.h"
 #include "core/base/units.h"
 
 #define NOT_INSTALLED "%s is not installed; run: sudo apt install lttng-tools"
+#define CLIENT_SOCKET "client-lttng-sessiond"
 
 enum { STATUS_NOT_FOUND = 127, RELAYD_ATTEMPTS = 5 };
 
@@ -35,20 +37,51 @@ static bool was_not_found(int status)
     return WIFEXITED(status) && WEXITSTATUS(status) == STATUS_NOT_FOUND;
 }
 
-static bool is_listening(const void *address, socklen_t size)
+/* -1 if nothing listens there; else who does, or 0 if that cannot be told. */
+static pid_t listener(const void *address, socklen_t size)
 {
     int fd = socket(((const struct sockaddr *)address)->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
-    bool listening = fd >= 0 && connect(fd, (const struct sockaddr *)address, size) == 0;
+    struct ucred peer = {.pid = -1};
+    socklen_t length = sizeof(peer);
 
+    if (fd < 0)
+        return -1;
+    if (connect(fd, (const struct sockaddr *)address, size) == 0) {
+        peer.pid = 0;
+        getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &length);
+    }
     close(fd);
-    return listening;
+    return peer.pid;
+}
+
+/* Root and the group `tracing` may use this one, and lttng-ctl then prefers it. */
+static pid_t roots_sessiond(void)
+{
+    struct sockaddr_un address = {AF_UNIX, "/var/run/lttng/" CLIENT_SOCKET};
+
+    return listener(&address, sizeof(address));
+}
+
+const char *sessiond_home(void)
+{
+    const char *home = getenv("LTTNG_HOME") ? getenv("LTTNG_HOME") : getenv("HOME");
+
+    return home ? home : "";
+}
+
+pid_t sessiond_pid(void)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    pid_t pid = roots_sessiond();
+
+    snprintf(address.sun_path, sizeof(address.sun_path), "%s/.lttng/" CLIENT_SOCKET,
+             sessiond_home());
+    return pid >= 0 || getuid() == 0 ? pid : listener(&address, sizeof(address));
 }
 
 static json_t *describe_sessiond(void)
 {
-    /* Root and the group `tracing` may use this socket, and lttng-ctl then prefers it. */
-    struct sockaddr_un roots = {AF_UNIX, "/var/run/lttng/client-lttng-sessiond"};
-    bool of_root = getuid() == 0 || is_listening(&roots, sizeof(roots));
+    bool of_root = getuid() == 0 || roots_sessiond() >= 0;
 
     return json_pack("{s:b,s:s}", "alive", lttng_session_daemon_alive() == 1, "daemon",
                      of_root ? "root's (sees all users)" : "your own (sees only your programs)");
@@ -82,6 +115,40 @@ json_t *sessiond_ensure(const json_t *request, struct error *err)
                        "check that $LTTNG_HOME or $HOME can be written to");
     json_decref(description);
     return NULL;
+}
+
+/* Whether it holds anything of the user's, or will not say. */
+static bool sessiond_is_used(void)
+{
+    struct lttng_session *sessions = NULL;
+    struct lttng_triggers *triggers = NULL;
+    unsigned trigger_count = 0;
+    int count = lttng_list_sessions(&sessions);
+    bool used = count < 0 || lttng_list_triggers(&triggers) != LTTNG_OK;
+
+    for (int i = 0; i < count; i++)
+        used |= !sessions[i].live_timer_interval || !scratch_is_name(sessions[i].name);
+    if (triggers)
+        lttng_triggers_get_count(triggers, &trigger_count);
+    lttng_triggers_destroy(triggers);
+    free(sessions);
+    return used || trigger_count;
+}
+
+bool sessiond_replace(pid_t pid, struct error *err)
+{
+    /* Another pipetop may have done it already. */
+    if (pid <= 0 || sessiond_pid() == pid) {
+        if (pid <= 0 || sessiond_is_used() || kill(pid, SIGTERM) < 0)
+            return error_set(err,
+                             "LTTng's consumer daemon has died, and the session daemon cannot trace "
+                             "until it is restarted. That ends its sessions, so it is left to you: "
+                             "run lttng save, then kill lttng-sessiond");
+        for (int waits = 0; waits < 200 && sessiond_pid() == pid; waits++)
+            usleep(10000);
+    }
+    json_decref(sessiond_ensure(NULL, err));
+    return !error_is_set(err);
 }
 
 static struct sockaddr_in loopback(int port)
@@ -143,7 +210,7 @@ static bool await_ports(struct relayd *relayd, int *status)
 
         struct sockaddr_in address = loopback(relayd->ports[i]);
 
-        if (is_listening(&address, sizeof(address)))
+        if (listener(&address, sizeof(address)) >= 0)
             i++;
         else
             usleep(2000);

@@ -8,6 +8,18 @@
 /* Starts one if none runs, which then stays. Answers {"alive": one ran, "daemon": whose it is}. */
 call_fn sessiond_ensure;
 
+/* Where a user's daemon keeps its sockets and traces. */
+const char *sessiond_home(void);
+
+/* Of the daemon in use; -1 if none runs, 0 if it is in another pid namespace. */
+pid_t sessiond_pid(void);
+
+/*
+ * A session daemon never gets over its consumer daemon's death. This ends that one and starts
+ * another, but only if it holds no session or trigger of the user's. Belongs in a `call_fn`.
+ */
+bool sessiond_replace(pid_t pid, struct error *err);
+
 enum { RELAYD_CONTROL, RELAYD_DATA, RELAYD_VIEWER, RELAYD_PORTS };
 
 /* Zeroed, none runs. It listens on loopback only, and dies with the process that started it. */

@@ -163,7 +163,7 @@ static void on_opened(struct live *live, const json_t *answer)
 
     if (alert && !json_is_true(json_object_get(answer, "alive"))) {
         text_copy(alert->message, sizeof(alert->message),
-                  "LTTng's session daemon died, ending all its sessions; the figures so far are kept");
+                  "LTTng's session daemon died, ending all its sessions, and running programs take " "5 s to find the new one; the figures so far are kept");
         alerts_touch(&model->alerts, alert);
     }
     text_copy(model->daemon, sizeof(model->daemon), json_get_text(answer, "daemon"));

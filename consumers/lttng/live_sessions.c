@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "consumers/lttng/daemons.h"
 #include "consumers/lttng/live.h"
 #include "core/base/alloc.h"
 #include "core/base/text.h"
@@ -91,13 +92,12 @@ static void prime(struct live *live, const char *folder)
 
 static void append_old_traces(char *text, size_t size, const char *session)
 {
-    const char *home = getenv("LTTNG_HOME") ? getenv("LTTNG_HOME") : getenv("HOME");
     struct dirent **entries = NULL;
     char folder[PATH_MAX];
     char prefix[NAME_MAX + 2];
     int shown = 0;
 
-    snprintf(folder, sizeof(folder), "%s/lttng-traces", home ? home : "");
+    snprintf(folder, sizeof(folder), "%s/lttng-traces", sessiond_home());
     snprintf(prefix, sizeof(prefix), "%s-", session);
     for (int i = scandir(folder, &entries, NULL, alphasort) - 1; i >= 0; i--) {
         if (text_starts_with(entries[i]->d_name, prefix) && shown++ < TRACES_SHOWN)

@@ -3,6 +3,7 @@
 #include <lttng/lttng.h>
 #include <string.h>
 
+#include "consumers/lttng/daemons.h"
 #include "consumers/lttng/rules.h"
 #include "consumers/lttng/saved.h"
 #include "consumers/lttng/scratch.h"
@@ -99,16 +100,34 @@ json_t *manage_follow(const json_t *request, struct error *err)
     return NULL;
 }
 
+/* Leaves nothing if it fails. */
+static int create_with_channel(const json_t *request)
+{
+    int code = create_session(request);
+
+    if (code >= 0 && (code = add_channel(request)) < 0)
+        destroy_session(name_in(request));
+    return code;
+}
+
 json_t *manage_create(const json_t *request, struct error *err)
 {
-    const char *name = name_in(request);
+    pid_t daemon = sessiond_pid();
+    int code = create_with_channel(request);
 
-    if (!call_check(create_session(request), err, "create session %s", name))
+    /* The first call after the consumer daemon's death does not say what is wrong. */
+    for (int retries = 0; code == -LTTNG_ERR_FATAL && retries < 2; retries++)
+        code = create_with_channel(request);
+    if (code == -LTTNG_ERR_NO_USTCONSUMERD) {
+        if (!sessiond_replace(daemon, err))
+            return NULL;
+        code = create_with_channel(request);
+    }
+    if (!call_check(code, err, "create session %s", name_in(request)))
         return NULL;
-    if (call_check(add_channel(request), err, "make the buffers of session %s", name))
-        manage_follow(request, err);
+    manage_follow(request, err);
     if (error_is_set(err))
-        destroy_session(name);
+        destroy_session(name_in(request));
     return NULL;
 }
 

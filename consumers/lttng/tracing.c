@@ -14,7 +14,7 @@
 #include "core/model/json.h"
 
 #define PATIENCE (10 * SECOND)
-#define RING_DEFAULT_TOTAL (UINT64_C(64) << 20)
+#define RING_BYTES (UINT64_C(64) << 20) /* for the streams of four CPUs or more, together */
 
 static bool call(struct tracing *tracing, call_fn *function, json_t *request, int64_t patience_ns,
                  struct error *err)
@@ -55,9 +55,7 @@ static uint64_t fit_subbuffer(const struct tracing *tracing, struct error *err)
 /* What the relay daemon keeps of each stream: the slack for a viewer that falls behind. */
 static uint64_t ring_bytes(uint64_t subbuffer)
 {
-    uint64_t buffer = subbuffer * SUBBUFFER_COUNT;
-
-    return CLAMP(RING_DEFAULT_TOTAL / scratch_cpus(), 2 * buffer, 8 * buffer);
+    return MAX(RING_BYTES / MAX(scratch_cpus(), 4), subbuffer * SUBBUFFER_COUNT * 2);
 }
 
 /* A saved session's enabled rules for user space, as rules of our one channel. */

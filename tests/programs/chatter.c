@@ -77,8 +77,8 @@ static void run(const struct plan *plan, pipetop_stage *first, pipetop_stage *se
 
         pipetop_begin(first, frame);
         pipetop_end(first, frame);
-        if (plan->wait_us)
-            usleep((useconds_t)plan->wait_us);
+        for (struct timespec left = {.tv_nsec = plan->wait_us * 1000}; left.tv_nsec && nanosleep(&left, &left) < 0;)
+            continue;
         pipetop_begin(second, frame);
         pipetop_end(second, frame);
 
