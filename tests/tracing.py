@@ -179,3 +179,13 @@ class Relay:
 def traces_folder():
     """Where sessions write by default."""
     return Path(os.environ["LTTNG_HOME"]) / "lttng-traces"
+
+
+def in_container(folder, size, *command):
+    """Runs a command in namespaces of its own, where that folder has only so much room."""
+    script = (f'mount -t tmpfs tmpfs /run && mount -t tmpfs tmpfs /dev/shm && ip link set lo up && '
+              f'mount -t tmpfs -o size={size} tmpfs "$0" && "$@"')
+    return subprocess.run(
+        ["unshare", *(["--map-root-user"] if os.getuid() else []), "--mount", "--net", "--pid",
+         "--fork", "--mount-proc", "--kill-child", "sh", "-c", script, folder, *map(str, command)],
+        stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=60)

@@ -77,7 +77,7 @@ static void fill_cell(const void *data, size_t item, size_t column, struct table
         cell_printf(out, "%s", session->mode);
     } else if (column == COLUMN_OUTPUT) {
         canvas_text_shorten(out->text, sizeof(out->text),
-                            session->own ? "(pipetop's own)" : session->output,
+                            session->own ? "pipetop's own" : session->output,
                             out->width ? out->width : (int)sizeof(session->output));
     } else if (discarded.valid) {
         cell_count(out, (uint64_t)discarded.value);

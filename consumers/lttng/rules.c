@@ -79,7 +79,8 @@ static bool has(const json_t *rule, const char *key, const char *value)
     return strcmp(json_get_text(rule, key), value) == 0;
 }
 
-static struct lttng_event event_of(const json_t *rule)
+/* To disable, LTTng wants no log level, and in user space no type. */
+static struct lttng_event event_of(const json_t *rule, bool on)
 {
     struct lttng_event event = {
         .type = has(rule, "type", "SYSCALL") ? LTTNG_EVENT_SYSCALL : LTTNG_EVENT_TRACEPOINT,
@@ -87,7 +88,9 @@ static struct lttng_event event_of(const json_t *rule)
     };
 
     text_copy(event.name, sizeof(event.name), json_get_text(rule, "name"));
-    if (has(rule, "level_type", "RANGE") || has(rule, "level_type", "SINGLE")) {
+    if (!on && !has(rule, "domain", "KERNEL"))
+        event.type = LTTNG_EVENT_ALL;
+    if (on && (has(rule, "level_type", "RANGE") || has(rule, "level_type", "SINGLE"))) {
         event.loglevel_type = has(rule, "level_type", "RANGE") ? LTTNG_EVENT_LOGLEVEL_RANGE
                                                                : LTTNG_EVENT_LOGLEVEL_SINGLE;
         event.loglevel = (int)json_get_integer(rule, "level");
@@ -101,7 +104,7 @@ static bool set_rule(const char *session, const json_t *rule, bool on, struct er
     const json_t *exclusions = json_object_get(rule, "exclusions");
     const char *channel = json_get_text(rule, "channel");
     const char *filter = json_get_text(rule, "filter");
-    struct lttng_event event = event_of(rule);
+    struct lttng_event event = event_of(rule, on);
     size_t count = json_array_size(exclusions);
     const char **names = xcalloc(count + 1, sizeof(*names));
 

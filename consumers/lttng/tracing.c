@@ -258,8 +258,12 @@ void tracing_close(struct tracing *tracing)
 json_t *tracing_create_for_user(struct tracing *tracing, json_t *request, struct error *err)
 {
     uint64_t subbuffer = fit_subbuffer(tracing, err);
+    json_t *rules = own_rules(tracing);
 
+    /* With an exclusion, `lttng list NAME` would crash the daemon of LTTng 2.13.9. */
+    for (size_t i = 0; i < json_array_size(rules); i++)
+        json_object_del(json_array_get(rules, i), "exclusions");
     json_object_set_new(request, "subbuffer", json_integer((json_int_t)subbuffer));
-    json_object_set_new(request, "rules", own_rules(tracing));
+    json_object_set_new(request, "rules", rules);
     return subbuffer ? call_make(&tracing->caller, manage_create, request, PATIENCE, err) : NULL;
 }
