@@ -45,6 +45,14 @@ def test_a_blocked_push_is_not_the_pushers_work():
     assert all(stage(parsed, name)["duration_ns"]["p50"] < MS for name in ("cam", "caps", "t"))
 
 
+def test_nor_is_it_the_work_of_an_element_that_holds_a_frame_meanwhile():
+    parsed = watch(f"{camera(20, live=False)} ! videorate name=rate ! "
+                   "identity name=lag sleep-time=20000 ! fakesink name=out")
+    path = only_path(parsed, "cam,caps,rate,lag,out")
+    assert_true(path, latencies())
+    assert step(path, "rate")["mean_work_ns"] < 8 * MS < step(path, "lag")["mean_wait_ns"]
+
+
 @pytest.mark.parametrize("rate", [50, 25])
 def test_compositor_gives_every_frame_of_each_input_once(rate):
     parsed = watch(f"{camera(30, 50, 'cam1', False)} ! identity name=lag sleep-time=8000 ! mix. "
@@ -179,8 +187,8 @@ def test_a_muxers_own_bytes_are_no_frames():
     rows = [row for row in read_rows("watched.txt", "out") if row.born]
     assert len(parsed["paths"]) == 2 and len(rows) == 35 < len(latencies())
     for key in ("cam1,caps1,enc,q1,mux,q,lag,out", "cam2,q2,mux,q,lag,out"):
-        assert_true(harness.paths(parsed)[key],
-                    [row.time - row.born for row in rows if (row.digest in sound) == ("cam2" in key)])
+        own = [row for row in rows if (row.digest in sound) == ("cam2" in key)]
+        assert_true(harness.paths(parsed)[key], [row.time - row.born for row in own])
 
 
 def test_a_jitter_buffer_changes_the_times():

@@ -121,6 +121,12 @@ def test_gst_launch_writes_the_same_file_and_keeps_the_users_settings(tmp_path):
     assert (path["latency_ns"]["count"], path["join"]) == (30, "exact")
 
 
+def test_a_frozen_registry_is_left_to_the_program():
+    done = harness.run("--", "sh", "-c", "echo tracers=$GST_TRACERS.",
+                       env={**os.environ, "GST_REGISTRY_UPDATE": "no"})
+    assert "tracers=." in done.stdout
+
+
 def test_other_programs_are_left_no_registry(tmp_path):
     harness.report("--", "true", env={**os.environ, "XDG_CACHE_HOME": str(tmp_path / "cache")})
     assert not list(tmp_path.glob("cache/**/gstreamer*"))

@@ -2,8 +2,10 @@
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/log.h"
 
+extern const struct pipeline_ops holoscan_pipeline;
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    fuzz_log("holoscan", data, size);
+    fuzz_log(&holoscan_pipeline, data, size);
     return 0;
 }

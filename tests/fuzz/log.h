@@ -8,10 +8,9 @@
 #include "core/engine/snapshot.h"
 
 /* Feeds each line to that plugin. No latency that comes out may be negative. */
-static inline void fuzz_log(const char *plugin, const uint8_t *data, size_t size)
+static inline void fuzz_log(const struct pipeline_ops *ops, const uint8_t *data, size_t size)
 {
-    const struct pipeline_ops *ops = pipeline_find(plugin);
-    struct config config = {.mode = MODE_REPLAY, .plugin = plugin};
+    struct config config = {.mode = MODE_REPLAY, .plugin = ops->name};
     struct snapshot snapshot = {0};
     struct error err = {0};
     struct model model;

@@ -8,10 +8,9 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-/* GStreamer reads NAME_1_0 in place of NAME. */
-static bool user_sets(const struct environment *env, const char *name)
+static const char *users_own(const struct environment *env, const char *name)
 {
-    return !env->for_service && getenv(name);
+    return env->for_service ? NULL : getenv(name);
 }
 
 /*
@@ -32,12 +31,13 @@ static void use_own_registry(struct environment *env)
     snprintf(path, sizeof(path), "%s%s/pipetop/gstreamer-%s-%08" PRIx32 ".bin", base,
              has_cache ? "" : "/.cache", machine.machine,
              (uint32_t)map_hash_text(env->probe_dir, strlen(env->probe_dir)));
-    environment_set(env, user_sets(env, "GST_REGISTRY_1_0") ? "GST_REGISTRY_1_0" : "GST_REGISTRY",
+    environment_set(env, users_own(env, "GST_REGISTRY_1_0") ? "GST_REGISTRY_1_0" : "GST_REGISTRY",
                     path);
 }
 
 void gstreamer_environment(struct environment *env)
 {
+    const char *update = users_own(env, "GST_REGISTRY_UPDATE");
     char folder[PATH_MAX];
 
     snprintf(folder, sizeof(folder), "%s/gstreamer/libgstpipetop.so", env->probe_dir);
@@ -46,14 +46,15 @@ void gstreamer_environment(struct environment *env)
                                "and build pipetop again.");
         return;
     }
-    if (user_sets(env, "GST_REGISTRY_UPDATE") && strcmp(getenv("GST_REGISTRY_UPDATE"), "no") == 0) {
+    if (update && strcmp(update, "no") == 0) {
         lines_add(&env->notes, "GST_REGISTRY_UPDATE=no keeps GStreamer from finding pipetop's "
                                "tracer: unset it.");
         return;
     }
     *strrchr(folder, '/') = '\0';
+    /* Where NAME_1_0 is set, GStreamer does not read NAME. */
     environment_append(
-        env, user_sets(env, "GST_PLUGIN_PATH_1_0") ? "GST_PLUGIN_PATH_1_0" : "GST_PLUGIN_PATH",
+        env, users_own(env, "GST_PLUGIN_PATH_1_0") ? "GST_PLUGIN_PATH_1_0" : "GST_PLUGIN_PATH",
         folder, ':');
     environment_append(env, "GST_TRACERS", "pipetop", ';');
     if (!env->for_service)

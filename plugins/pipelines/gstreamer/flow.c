@@ -43,9 +43,9 @@ static void open_span(struct graph *graph, const struct element *element, struct
 
 static void end_spans(struct graph *graph, struct input *input, int64_t time_ns)
 {
-    for (uint64_t serial = input->next; serial-- > first_of_call(input);)
-        if (!input_at(input, serial)->open)
-            return;
+    if (input->call_pushed)
+        return;
+    input->call_pushed = true;
     for (uint64_t serial = first_of_call(input); serial < input->next; serial++) {
         engine_end(graph->engine, input_at(input, serial)->span, time_ns);
         input_at(input, serial)->open = false;

@@ -86,7 +86,7 @@ void input_end_call(struct graph *graph, struct input *input, int64_t now_ns)
         caller->blocked_ns += now_ns - caller->blocked_since_ns;
         caller->released_ns = now_ns;
     }
-    input->in_call = input->call_dropped = false;
+    input->in_call = input->call_pushed = input->call_dropped = false;
     input->call_blocks = 0;
 }
 

@@ -69,7 +69,7 @@ struct input {
 
     /* The chain call in progress, with the arrivals from call_first on */
     bool in_call;
-    bool call_dropped;
+    bool call_pushed, call_dropped;
     int32_t call_tid;
     uint64_t call_first;
     uint64_t call_blocks; /* the address of the element that waits for it, or 0 */

@@ -1,0 +1,74 @@
+/* The tracer's events in any order, as a damaged trace gives them. Each takes six bytes. */
+#include "core/base/alloc.h"
+#include "core/engine/snapshot.h"
+#include "plugins/pipelines/gstreamer/flow.h"
+#include "tests/fuzz/fuzz.h"
+
+enum { STEP = 6, ADDRESSES = 8 };
+
+static uint64_t time_or_none(uint8_t byte)
+{
+    return byte % 8 ? byte % 8 : NO_TIME;
+}
+
+static void take(struct graph *graph, const uint8_t *at, int64_t now_ns)
+{
+    static const char *const roles[] = {"filter",  "rate",  "source",    "appsrc",      "sink",
+                                        "appsink", "queue", "pacer",     "leaky-queue", "gather",
+                                        "muxer",   "mixer", "compositor"};
+    static const char *const marks[] = {"drop", "eos", "flush", "playing", "paused", "gone"};
+    static const char *const names[] = {"", "a", "b", "p/", "p/q/", "r/q/"};
+    uint64_t address = at[1] % ADDRESSES + 1;
+    struct element *element = graph_element(graph, address);
+    struct input *input = graph_input(graph, address);
+    struct entry entry = {
+        .stamp = {at[2] % 4, at[2] / 64, time_or_none(at[3]), time_or_none(at[3] / 8), at[4] % 4,
+                  1},
+        .time_ns = now_ns,
+        .tid = at[4] / 128,
+        .continues_list = at[5] % 4 == 0,
+        .probes_ns = at[5] / 128,
+        .early_ns = at[5] / 4 % 4 - 1,
+    };
+
+    if (at[0] % 8 == 0)
+        graph_add_element(graph, address, roles[at[2] % ARRAY_LEN(roles)],
+                          names[at[3] % ARRAY_LEN(names)], names[at[4] % ARRAY_LEN(names)]);
+    else if (at[0] % 8 == 1 && element)
+        graph_add_input(graph, element, at[2] % ADDRESSES + 1)->from = at[3] % (ADDRESSES + 1);
+    else if (at[0] % 8 == 2 && element)
+        flow_mark(graph, element, marks[at[2] % ARRAY_LEN(marks)], now_ns);
+    else if (at[0] % 8 == 3 && input)
+        input->selected = at[2] % 4;
+    else if (at[0] % 8 == 4 && input)
+        flow_leave(graph, input, now_ns, at[2] - 1, at[3] != 0);
+    else if (input)
+        flow_enter(graph, input, &entry);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    struct config config = {.mode = MODE_REPLAY};
+    struct graph *graph = xcalloc(1, sizeof(*graph));
+    struct snapshot snapshot = {0};
+    struct model model;
+
+    model_init(&model, &config);
+    model.start_ns = model.now_ns = 0;
+
+    struct engine *engine = graph->engine = engine_new(&model);
+
+    for (size_t at = 0; at + STEP <= size; at += STEP)
+        take(graph, data + at, model.now_ns += MICROSECOND);
+    graph_free(graph);
+
+    /* With every element gone, no span may be left open. */
+    snapshot_take(&snapshot, engine, WINDOW_ALL, 0);
+    for (size_t i = 0; i < snapshot.stage_count; i++)
+        if (snapshot.stages[i].in_flight)
+            abort();
+    snapshot_free(&snapshot);
+    engine_free(engine);
+    model_free(&model);
+    return 0;
+}
