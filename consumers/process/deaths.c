@@ -142,7 +142,8 @@ static struct alert *publish(struct deaths *deaths, struct watch *watch)
     }
     alert->pid = watch->process ? watch->process->pid : watch->pid;
     alert->pid_ns = watch->process ? watch->process->pid_ns : 0;
-    text_copy(alert->process, sizeof(alert->process), watch->name);
+    text_copy(alert->process, sizeof(alert->process),
+              watch->name[0] || !watch->process ? watch->name : watch->process->name);
     text_copy(alert->cause_source, sizeof(alert->cause_source), watch->cause.source);
     alert->has_exit_status = watch->cause.source && WIFEXITED(status);
     alert->exit_status = WEXITSTATUS(status);
@@ -249,9 +250,10 @@ static bool has_gone(const struct watch *watch, const struct pollset *set, bool 
 {
     struct proc_status status;
 
+    /* The set may speak of an older descriptor with the same number, so ask again. */
     if (watch->pidfd >= 0)
-        return set ? pollset_is_ready(set, watch->pidfd)
-                   : poll(&(struct pollfd){.fd = watch->pidfd, .events = POLLIN}, 1, 0) > 0;
+        return (!set || pollset_is_ready(set, watch->pidfd)) &&
+               poll(&(struct pollfd){.fd = watch->pidfd, .events = POLLIN}, 1, 0) > 0;
     return look && (proc_status(watch->pid, &status) ? status.state[0] == 'Z'
                                                      : kill(watch->pid, 0) < 0 && errno == ESRCH);
 }

@@ -12,7 +12,7 @@ struct watch {
     pid_t pid;               /* in our /proc; 0 if it had gone before it was seen */
     int pidfd;               /* -1: it is looked for in /proc now and then */
     struct process *process; /* NULL until it has an event */
-    uint64_t pid_ns; /* with `inner_pid`, if the keeper has told them */
+    uint64_t pid_ns;         /* with `inner_pid`, if the keeper has told them */
     pid_t inner_pid;
     char name[64];
     char oom_file[320];

@@ -30,8 +30,8 @@ enum keeper_message {
     SAY_STARTED, /* pid */
     SAY_FAILED,  /* error: the errno that kept the command from starting */
     SAY_OUTPUT,  /* bytes, skipped */
-    SAY_FOUND, /* pid, inner_pid, pid_ns, name: a descendant, traced before its first event */
-    SAY_TRACED, /* the same, and why_not: empty if it is */
+    SAY_FOUND,   /* pid, inner_pid, pid_ns, name: a descendant, traced before its first event */
+    SAY_TRACED,  /* the same, and why_not: empty if it is */
     SAY_DYING,   /* pid, signal: nothing can save it, but its core may take long to write */
     SAY_ENDED,   /* pid, status: as waitpid() gives it */
     SAY_STOPPED, /* forced */

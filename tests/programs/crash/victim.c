@@ -164,12 +164,6 @@ static void leak(void)
         lost = malloc(100);
 }
 
-static void eat_memory(void)
-{
-    for (int i = 0; i < 256 && (lost = malloc(1 << 20)); i++)
-        memset(lost, 1, 1 << 20);
-}
-
 int main(int argc, char **argv)
 {
     static const struct {
@@ -193,7 +187,6 @@ int main(int argc, char **argv)
         {"silent", fall_silent},
         {"idle", idle},
         {"leak", leak},
-        {"eat", eat_memory},
     };
 
     for (size_t i = 0; argc > 1 && i < sizeof(ways) / sizeof(ways[0]); i++) {
