@@ -52,7 +52,7 @@ def test_the_tutorial_program_needs_one_command():
 def test_nine_paths_fold_into_one_row_on_screen():
     with Terminal("--", POSE, 100000, columns=80, rows=24) as terminal:
         terminal.wait("inferred")
-        terminal.wait_match(r"write.*read/.*9")
+        terminal.wait_match(r"\[\+8\] write/write")
         assert sum("write/write" in line and "read/" in line
                    for line in terminal.text().splitlines()) == 1
         assert terminal.quit("s") == 0

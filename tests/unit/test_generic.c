@@ -21,9 +21,10 @@ static void stages_are_ordered_by_who_sees_a_frame_first(void **state)
     counter(s, 0, 5 * MS, 7, 400, "app:c");
     counter(s, 3 * MS, 5 * MS, 7, 400, "other:b");
     script_add(s, START, "app:control what=begin n=7");
+    counter(s, 0, 9 * MS, 5000, 200, "app:tick");
     script_expect(s, "c,b,a");
     script_expect_latency(s, "c,b,a", 400, 9 * MS);
-    assert_true(script_has_note(s, "with n as the frame. Left out: control (too few events)"));
+    assert_true(script_has_note(s, "with n as the frame. Left out: tick (no other event"));
 }
 
 static void a_slow_pipeline_has_its_rule_within_a_few_frames(void **state)
@@ -114,8 +115,8 @@ static void other_fields_do_not_pass_for_the_frame(void **state)
     uint64_t seed = 1;
 
     for (int i = 0; i < 300; i++) {
-        script_add(s, START + i * 10 * MS, "app:in ahead=%d slot=%d size=%u file=f%d n=%d", i + 1003,
-                   i % 4, rig_random(&seed, 5000), i, 1000 + i);
+        script_add(s, START + i * 10 * MS, "app:in ahead=%d slot=%d size=%u file=f%d n=%d",
+                   i + 1003, i % 4, rig_random(&seed, 5000), i, 1000 + i);
         if (i % 20 != 19) /* dropped, so its own count falls behind */
             script_add(s, START + i * 10 * MS + 55 * MS, "app:out done=%d slot=%d width=640 n=%d",
                        1000 + i - i / 20, i % 4, 1000 + i);

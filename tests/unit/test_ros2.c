@@ -18,7 +18,8 @@ static void node(struct script *s, int64_t us, int handle, const char *name)
 static void timer(struct script *s, int64_t us, int owner, int handle)
 {
     script_add(s, us, "ros2:rcl_timer_init timer_handle=%d period=10000000", handle);
-    script_add(s, us, "ros2:rclcpp_timer_callback_added timer_handle=%d callback=%d", handle, handle);
+    script_add(s, us, "ros2:rclcpp_timer_callback_added timer_handle=%d callback=%d", handle,
+               handle);
     script_add(s, us, "ros2:rclcpp_timer_link_node timer_handle=%d node_handle=%d", handle, owner);
 }
 
@@ -32,8 +33,8 @@ static void endpoint(struct script *s, int64_t us, const char *kind, int owner, 
 static void subscription(struct script *s, int64_t us, int owner, int handle, const char *topic)
 {
     endpoint(s, us, "subscription", owner, handle, topic);
-    script_add(s, us, "ros2:rclcpp_subscription_init subscription_handle=%d subscription=%d", handle,
-               handle);
+    script_add(s, us, "ros2:rclcpp_subscription_init subscription_handle=%d subscription=%d",
+               handle, handle);
     script_add(s, us, "ros2:rclcpp_subscription_callback_added subscription=%d callback=%d", handle,
                handle);
 }
@@ -69,7 +70,8 @@ static void publish(struct script *s, int64_t us, int publisher, int64_t stamp_u
 
 static void take(struct script *s, int64_t us, int handle, int64_t stamp_us)
 {
-    script_add(s, us, "ros2:rmw_take rmw_subscription_handle=%d source_timestamp=%" PRId64 " taken=1",
+    script_add(s, us,
+               "ros2:rmw_take rmw_subscription_handle=%d source_timestamp=%" PRId64 " taken=1",
                handle, stamp_us * 1000);
     script_add(s, us, "ros2:rcl_take message=8");
 }
@@ -170,8 +172,9 @@ static void a_full_ring_buffer_drops_its_oldest(void **state)
     for (int i = 1; i <= 3; i++) {
         run(s, i * 1000, i * 1000 + 200, TIMER, false);
         script_add(s, i * 1000 + 1, "ros2:rclcpp_intra_publish publisher_handle=102 message=7");
-        script_add(s, i * 1000 + 2, "ros2:rclcpp_ring_buffer_enqueue buffer=9 index=%d overwritten=%d",
-                   (i - 1) % 2, i == 3);
+        script_add(s, i * 1000 + 2,
+                   "ros2:rclcpp_ring_buffer_enqueue buffer=9 index=%d overwritten=%d", (i - 1) % 2,
+                   i == 3);
     }
     for (int i = 1; i <= 3; i++) { /* the third finds a slot that was emptied */
         script_add(s, 4000 + i * 1000, "ros2:rclcpp_ring_buffer_dequeue buffer=9 index=%d", i % 2);
@@ -226,6 +229,20 @@ static void a_drivers_own_thread_starts_frames(void **state)
     script_expect_latency(s, "/camera(publish /image),/viewer(/image)", 1, 1500);
 }
 
+static void a_thread_for_each_message_runs_into_no_limit(void **state)
+{
+    struct script *s = *state;
+
+    start_both(s, 1);
+    run(s, 10000, 400000, TIMER, false);
+    publish(s, 300000, PUBLISHER, 300001);
+    receive(s, 500000, SUBSCRIPTION, 300001);
+    for (s->tid = 2; s->tid < 140000; s->tid++)
+        script_add(s, 20000 + s->tid, "ros2:rclcpp_executor_execute");
+    script_expect(s, PATH);
+    assert_int_equal(s->rig->model.alerts.count, 0);
+}
+
 static void python_relay(struct script *s, int64_t start_us)
 {
     s->pid = s->tid = 2;
@@ -246,7 +263,8 @@ static void paths_through_a_python_node_are_incomplete(void **state)
     python_relay(s, 1);
     take(s, 11000, 301, 10101);
     publish(s, 18000, 302, 18001);
-    script_expect(s, "/camera(10ms),/script(take /image) /script(publish /marked),/viewer(/marked)");
+    script_expect(s,
+                  "/camera(10ms),/script(take /image) /script(publish /marked),/viewer(/marked)");
     script_expect_latency(s, "/camera(10ms),/script(take /image)", 1, 1000);
     for (size_t i = 0; i < 2; i++)
         assert_non_null(strstr(s->rig->snapshot.paths[i].caveat, "incomplete"));
@@ -405,6 +423,7 @@ int main(void)
         SCRIPT_TEST(an_address_that_is_used_again_takes_its_new_name),
         SCRIPT_TEST(equal_triggers_are_numbered_as_made_not_as_run),
         SCRIPT_TEST(a_drivers_own_thread_starts_frames),
+        SCRIPT_TEST(a_thread_for_each_message_runs_into_no_limit),
         SCRIPT_TEST(paths_through_a_python_node_are_incomplete),
         SCRIPT_TEST(a_late_viewer_knows_a_python_node_too),
         SCRIPT_TEST(attaching_inside_a_callback_invents_no_source),

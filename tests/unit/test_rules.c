@@ -69,7 +69,8 @@ static void each_mistake_has_its_line_and_cause(void **state)
         {STAGES("{`name`: `a,b`, `event`: `e`}"), "2", "comma"},
         {STAGES("{`name`: `a`, `event`: `e`, `where`: {\n`k`: 1.5}}"), "3", "not a fraction"},
         {STAGES("{`name`: `a`, `event`: `e`, `end`: {\n`name`: `b`}}"), "3", "unknown key"},
-        {STAGES("{`name`: `a`, `event`: `e`},\n{`name`: `a`, `event`: `f`}"), "3", "line 2 already"},
+        {STAGES("{`name`: `a`, `event`: `e`},\n{`name`: `a`, `event`: `f`}"), "3",
+         "line 2 already"},
         {STAGES("{`name`: `write`, `event`: `e`}, {`name`: `b`, `event`: `f`, `after`: [`write`,\n"
                 "`wirte`]}"),
          "3", "did you mean \"write\""},

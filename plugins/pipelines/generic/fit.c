@@ -15,9 +15,9 @@ enum {
 
 /* A frame that both have seen. */
 struct passage {
-    int64_t time_ns;  /* in the later series */
+    int64_t time_ns; /* in the later series */
     int64_t delay_ns;
-    int64_t ahead;    /* frames that the earlier had seen since; -1 if it saw no more after that */
+    int64_t ahead; /* frames that the earlier had seen since; -1 if it saw no more after that */
 };
 
 struct spread {

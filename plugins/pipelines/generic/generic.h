@@ -8,11 +8,11 @@
 #include "plugins/pipelines/rules/rules.h"
 
 enum {
-    HELD_EVENTS_MAX = 65536,    /* for one process */
-    HELD_BYTES_MAX = 16 << 20,  /* over all processes */
-    TRACKS_MAX = 16384,         /* over all processes */
-    COLUMNS_MAX = 12,           /* fields of an event that are considered */
-    LABELS_MAX = 64,            /* values of a field that tells stages apart */
+    HELD_EVENTS_MAX = 65536,   /* for one process */
+    HELD_BYTES_MAX = 16 << 20, /* over all processes */
+    TRACKS_MAX = 16384,        /* over all processes */
+    COLUMNS_MAX = 12,          /* fields of an event that are considered */
+    LABELS_MAX = 64,           /* values of a field that tells stages apart */
     LABEL_BYTES_MAX = 200,
     LABEL_UNKNOWN = LABELS_MAX, /* in a held event, for any text past those limits */
     COLUMN_NONE = -1,
@@ -20,7 +20,7 @@ enum {
 
 struct binding {
     const struct event_class *class;
-    bool declared; /* the rules file speaks for its provider, so nothing is inferred */
+    bool declared;            /* the rules file speaks for its provider, so nothing is inferred */
     int columns[COLUMNS_MAX]; /* its integer and text fields */
     int column_count;
 };
@@ -108,7 +108,7 @@ struct generic {
     struct mark_state {
         bool used;
         char *problem;
-    } *marks; /* for each of its stages: the begin, and the end */
+    } * marks; /* for each of its stages: the begin, and the end */
     int64_t rules_review_ns;
     struct rules found; /* what ended processes had inferred, for --write-rules */
 

@@ -133,8 +133,8 @@ static void find_pairs(struct inference *all)
                                    merit(all, begin, (size_t)(candidate->end - all->series.items)))
             candidate->end = ending;
         for (size_t i = 0; i < all->series.count; i++)
-            series_at(all, i)->is_end |=
-                series_at(all, i)->track == ending->track && series_at(all, i)->label == ending->label;
+            series_at(all, i)->is_end |= series_at(all, i)->track == ending->track &&
+                                         series_at(all, i)->label == ending->label;
     }
 }
 
@@ -268,7 +268,8 @@ static void choose_columns(struct inference *all, int *columns)
                 continue;
 
             /* A field that joins more stages beats any other merit. */
-            size_t score = merit(all, a, b) + (paired ? 0 : MERIT_MAX * count_siblings(all, a, b, true));
+            size_t score =
+                merit(all, a, b) + (paired ? 0 : MERIT_MAX * count_siblings(all, a, b, true));
 
             if (score > best) {
                 best = score;
@@ -288,7 +289,8 @@ static void choose_stages(struct inference *all, const struct source *source)
     int *columns = xcalloc(source->track_count + 1, sizeof(*columns));
 
     for (size_t i = 0; i < source->track_count; i++)
-        columns[i] = source->tracks[i]->matcher_count ? source->tracks[i]->frame_column : COLUMN_NONE;
+        columns[i] =
+            source->tracks[i]->matcher_count ? source->tracks[i]->frame_column : COLUMN_NONE;
     choose_columns(all, columns);
     for (size_t a = 0, b = 0; a < all->series.count; next_pair(all, &a, &b)) {
         struct candidate *earlier = &all->candidates[a];

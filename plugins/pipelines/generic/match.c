@@ -94,10 +94,9 @@ static void feed(struct generic *generic, struct source *source, struct matcher 
             generic->marks[matcher->rule * 2 + matcher->is_end].used = true;
     }
 
-    struct span_ref span =
-        matcher->is_end
-            ? engine_find_open(matcher->stage, frame)
-            : engine_begin(generic->engine, matcher->stage, frame, event->time_ns, event->tid);
+    struct span_ref span = matcher->is_end ? engine_find_open(matcher->stage, frame)
+                                           : engine_begin(generic->engine, matcher->stage, frame,
+                                                          event->time_ns, event->tid);
 
     if (matcher->is_end || matcher->is_point)
         engine_end(generic->engine, span, event->time_ns);

@@ -29,7 +29,8 @@ static uint64_t provider_key(const char *event)
     return map_hash_text(event, provider_length(event));
 }
 
-static void list_reasons(char *out, const struct source *source, uint64_t provider)
+static void list_reasons(char *out, const struct source *source, uint64_t provider,
+                         enum verdict_kind least)
 {
     static const char *const reasons[] = {
         [VERDICT_DRIFTS] = "the counters drift apart, so they are unrelated or a queue is growing",
@@ -42,7 +43,7 @@ static void list_reasons(char *out, const struct source *source, uint64_t provid
     };
 
     out[0] = '\0';
-    for (size_t kind = ARRAY_LEN(reasons); kind--;) {
+    for (size_t kind = ARRAY_LEN(reasons); kind-- > least;) {
         size_t count = 0;
 
         for (size_t i = 0; i < source->track_count; i++) {
@@ -50,7 +51,10 @@ static void list_reasons(char *out, const struct source *source, uint64_t provid
 
             if (track->verdict == kind && provider_key(track->binding->class->name) == provider &&
                 count++ < LISTED_MAX)
-                text_append(out, TEXT_MAX, "%s%s", count > 1 ? ", " : out[0] ? "; " : "",
+                text_append(out, TEXT_MAX, "%s%s",
+                            count > 1 ? ", "
+                            : out[0]  ? "; "
+                                      : "",
                             class_event(track->binding->class));
         }
         if (count > LISTED_MAX)
@@ -91,12 +95,13 @@ static void note_provider(struct generic *generic, const struct source *source, 
     if (provider_length(event))
         text_clean(name, sizeof(name), event, provider_length(event));
     text_format(key, sizeof(key), "generic.%s", name);
-    list_reasons(reasons, source, provider);
+    /* Beside a rule that works, a program's markers need no explaining. */
+    list_reasons(reasons, source, provider, found ? VERDICT_NOT_RISING : VERDICT_NO_INTEGER);
     map_put(&generic->noted, provider, 0, (void *)(uintptr_t)(found ? NOTED_RULE : NOTED_NO_RULE));
     if (found)
         model_note(generic->model, NOTE_FACT, key,
-                   "Inferred for %s: %s.%s%s%s --write-rules FILE saves this rule to edit.", name,
-                   rule, reasons[0] ? " Left out: " : "", reasons, reasons[0] ? "." : "");
+                   "Inferred for %s: %s.%s%s%s --write-rules FILE saves it.", name, rule,
+                   reasons[0] ? " Left out: " : "", reasons, reasons[0] ? "." : "");
     else
         model_note(generic->model, NOTE_FACT, key,
                    "No rule fits %s: %s. --rules FILE can name the stages and the frame field.",
@@ -137,10 +142,10 @@ void notes_missing_field(struct generic *generic, size_t rule, bool is_end,
                     : type == FIELD_REAL ? "fraction"
                                          : "integer");
     }
-    state->problem = text_new("%s line %d: %s has no field \"%s\"%s; it has %s",
-                              generic->model->config->rules, generic->rules.stages[rule].line,
-                              class->name, field, mistyped ? " of the type needed" : "",
-                              fields[0] ? fields : "no fields");
+    state->problem =
+        text_new("%s line %d: %s has no field \"%s\"%s; it has %s", generic->model->config->rules,
+                 generic->rules.stages[rule].line, class->name, field,
+                 mistyped ? " of the type needed" : "", fields[0] ? fields : "no fields");
     model_note(generic->model, NOTE_FACT, "generic.rules", "%s", state->problem);
 }
 

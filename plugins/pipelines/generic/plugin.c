@@ -113,24 +113,21 @@ static void *generic_bind(void *self, const struct event_class *class)
     return *ARRAY_PUSH(generic->bindings, generic->binding_count) = binding;
 }
 
-/* Ends come first, for an event that ends one stage and begins the next. */
-static void add_declared(struct generic *generic, struct track *track)
+static void add_declared(struct generic *generic, struct track *track, bool is_end)
 {
     const struct event_class *class = track->binding->class;
-    size_t count = generic->rules.stage_count;
 
-    for (size_t i = 0; i < count * 2; i++) {
-        const struct rule_stage *stage = &generic->rules.stages[i % count];
-        bool is_end = i < count;
+    for (size_t i = 0; i < generic->rules.stage_count; i++) {
+        const struct rule_stage *stage = &generic->rules.stages[i];
         const char *event = is_end ? stage->end.event : stage->begin.event;
 
         if (!event || strcmp(event, class->name) != 0)
             continue;
 
-        const char *missing = match_add(track, &generic->rules, i % count, is_end);
+        const char *missing = match_add(track, &generic->rules, i, is_end);
 
         if (missing)
-            notes_missing_field(generic, i % count, is_end, class, missing);
+            notes_missing_field(generic, i, is_end, class, missing);
     }
 }
 
@@ -160,7 +157,9 @@ static struct track *add_track(struct generic *generic, const struct binding *bi
     track->index = (uint16_t)source->track_count;
     *ARRAY_PUSH(source->tracks, source->track_count) = track;
     map_put(&generic->tracks, process->index, binding->class->index, track);
-    add_declared(generic, track);
+    /* Ends come first, for an event that ends one stage and begins the next. */
+    add_declared(generic, track, true);
+    add_declared(generic, track, false);
     return track;
 }
 

@@ -116,7 +116,8 @@ static bool read_series(struct series *series, struct rows lane)
     return true;
 }
 
-/* Adds the series that the track has under that label column. Returns how many events are in one. */
+/* Adds the series that the track has under that label column. Returns how many events are in one.
+ */
 static size_t add_series(struct series_list *list, struct track *track, struct rows rows,
                          int label_column)
 {

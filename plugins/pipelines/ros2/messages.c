@@ -20,7 +20,7 @@ static bool may_be(const char *topic, const char *other)
 }
 
 uint64_t messages_add(struct messages *sent, struct span_ref producer, int64_t handoff_ns,
-                    int64_t time_ns, const char *topic)
+                      int64_t time_ns, const char *topic)
 {
     sent->items[++sent->newest % MESSAGES_MAX] = (struct message){
         .producer = producer,
@@ -60,7 +60,7 @@ void messages_end_publish(struct messages *sent, uint64_t number, int64_t time_n
 }
 
 struct message *messages_find(struct messages *sent, enum key_kind kind, uint64_t key,
-                            const char *topic)
+                              const char *topic)
 {
     struct message *message = messages_at(sent, *bucket_of(sent, key));
     struct message *found = NULL;
@@ -139,7 +139,7 @@ static void scan(struct messages *sent, struct search *search, uint64_t number, 
 }
 
 struct message *messages_nearest(struct messages *sent, int64_t stamp_ns, const char *topic,
-                               struct recent_takes *taken)
+                                 struct recent_takes *taken)
 {
     struct search search = {stamp_ns, topic, taken, 0, INT64_MAX, INT64_MAX};
     uint64_t before = number_at(sent, stamp_ns);

@@ -46,7 +46,7 @@ static inline struct message *messages_at(struct messages *sent, uint64_t number
 
 /* Enters a message with no key yet, and returns its number. */
 uint64_t messages_add(struct messages *sent, struct span_ref producer, int64_t handoff_ns,
-                    int64_t time_ns, const char *topic);
+                      int64_t time_ns, const char *topic);
 
 /* Does nothing to a message that has a key, or has gone. */
 void messages_set_key(struct messages *sent, uint64_t number, enum key_kind kind, uint64_t key);
@@ -59,10 +59,10 @@ void messages_end_publish(struct messages *sent, uint64_t number, int64_t time_n
  * again, but two messages with one stamp cannot be told apart: that gives NULL.
  */
 struct message *messages_find(struct messages *sent, enum key_kind kind, uint64_t key,
-                            const char *topic);
+                              const char *topic);
 
 /* Among messages with no key, the one published nearest to the stamp and not yet taken. */
 struct message *messages_nearest(struct messages *sent, int64_t stamp_ns, const char *topic,
-                               struct recent_takes *taken);
+                                 struct recent_takes *taken);
 
 void messages_forget(struct messages *sent);

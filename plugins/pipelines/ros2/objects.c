@@ -48,9 +48,8 @@ static struct ros_object *create(const struct ros_event *at, enum ros_kind kind,
 
     at->thread->process->changes++;
     if (object)
-        *object = (struct ros_object){.kind = kind,
-                                      .address = object->address,
-                                      .life = object->life + 1};
+        *object =
+            (struct ros_object){.kind = kind, .address = object->address, .life = object->life + 1};
     return object;
 }
 
@@ -128,7 +127,8 @@ static struct ros_object *create_endpoint(const struct ros_event *at, enum ros_k
         return NULL;
     attach(owner, ros_object(at, ROS_NODE, 1));
     owner->text = names_get(&at->ros->model->names, topic);
-    owner->off_path = text_ends_with(topic, "/rosout") || text_ends_with(topic, "/parameter_events");
+    owner->off_path =
+        text_ends_with(topic, "/rosout") || text_ends_with(topic, "/parameter_events");
     if (node_name(owner))
         give_ordinal(at->thread->process, owner);
     return owner;
@@ -207,10 +207,10 @@ static void spell(char name[NAME_MAX_BYTES], const struct ros_process *process,
                   const struct ros_object *object)
 {
     const struct ros_object *owner = object->owner;
-    const char *verb = object->kind == ROS_PUBLISHER        ? "publish "
-                       : object->kind != ROS_CALLBACK       ? "take "
+    const char *verb = object->kind == ROS_PUBLISHER         ? "publish "
+                       : object->kind != ROS_CALLBACK        ? "take "
                        : owner && owner->kind == ROS_SERVICE ? "service "
-                                                            : "";
+                                                             : "";
 
     if (owner && node_name(owner))
         text_copy(name, NAME_MAX_BYTES, node_name(owner));
@@ -235,9 +235,10 @@ static struct stage *make_stage(struct ros *ros, struct ros_process *process,
     bool irregular = owner && (owner->off_path || owner->kind == ROS_SERVICE);
 
     if (!owner)
-        model_note(ros->model, NOTE_FACT, "ros2.names",
-                   "Some ROS 2 callbacks go by process and address: their nodes started before "
-                   "tracing did. For names, start pipetop first, or run: pipetop -- ros2 launch ...");
+        model_note(
+            ros->model, NOTE_FACT, "ros2.names",
+            "Some ROS 2 callbacks go by process and address: their nodes started before "
+            "tracing did. For names, start pipetop first, or run: pipetop -- ros2 launch ...");
     return engine_stage(ros->engine, &(struct stage_spec){
                                          .name = name,
                                          .process = process->process,

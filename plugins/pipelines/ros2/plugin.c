@@ -6,6 +6,8 @@
 #include "plugins/pipelines/pipeline.h"
 #include "plugins/pipelines/ros2/ros2.h"
 
+enum { THREADS_IDLE_MAX = 1024 };
+
 /* An event's name without its provider, since CARET repeats some of ROS 2's under its own. */
 static const struct ros_form {
     const char *name;
@@ -171,6 +173,25 @@ static struct ros_process *process_of(struct ros *ros, struct process *identity)
     return process;
 }
 
+/* Nothing traces the end of a thread, and some programs start one for each message. */
+static void shed_threads(struct ros *ros, struct ros_process *process)
+{
+    struct map kept = {0};
+
+    for (size_t i = 0; i < process->threads.capacity; i++) {
+        struct ros_thread *thread = process->threads.entries[i].value;
+
+        if (thread && (thread->depth || thread->take.kind != KEY_NONE))
+            map_put(&kept, (uint32_t)thread->tid, 0, thread);
+        else
+            free(thread);
+    }
+    ros->records -= process->threads.count - kept.count;
+    map_free(&process->threads, NULL);
+    process->threads = kept;
+    process->threads_kept = kept.count;
+}
+
 static struct ros_thread *thread_of(struct ros *ros, const struct event *event)
 {
     struct ros_thread *thread = ros->recent;
@@ -181,6 +202,9 @@ static struct ros_thread *thread_of(struct ros *ros, const struct event *event)
     struct ros_process *process = process_of(ros, event->process);
 
     thread = process ? map_get(&process->threads, (uint32_t)event->tid, 0) : NULL;
+    if (process && !thread &&
+        process->threads.count >= process->threads_kept * 2 + THREADS_IDLE_MAX)
+        shed_threads(ros, process);
     if (process && !thread && ros_admit(ros)) {
         thread = xcalloc(1, sizeof(*thread));
         thread->process = process;

@@ -52,10 +52,10 @@ struct ros_object {
     const char *rule;
     uint64_t runs;
     bool named;
-    bool linked;        /* a declared link starts or ends here */
-    bool takes; /* a callback that has been given a message */
-    bool caveat; /* a publisher whose paths are marked incomplete */
-    bool seen_inside;   /* a publisher that a callback has used */
+    bool linked;                     /* a declared link starts or ends here */
+    bool takes;                      /* a callback that has been given a message */
+    bool caveat;                     /* a publisher whose paths are marked incomplete */
+    bool seen_inside;                /* a publisher that a callback has used */
     const struct ros_thread *unsure; /* a publisher's last user, if a callback may have run there */
     struct recent_takes taken;
 
@@ -107,11 +107,12 @@ struct ros_process {
     struct process *process;
     struct map objects;  /* by kind and address */
     struct map threads;  /* by tid */
+    size_t threads_kept; /* when idle ones were last shed */
     struct map ordinals; /* by label and ordinal */
     unsigned changes;    /* rises with each start-up event; from 1 */
     bool from_start;     /* every event since rcl_init has been seen */
     bool has_callbacks;
-    bool takes_unseen; /* it takes messages for which no callback is traced */
+    bool takes_unseen;      /* it takes messages for which no callback is traced */
     struct ros_link *links; /* one for each of the rules' */
     struct ros_payload payloads[64];
 };
@@ -124,8 +125,8 @@ struct ros {
     bool *link_seen;         /* likewise */
     struct ros_binding **bindings;
     size_t binding_count;
-    struct map processes;      /* by index */
-    struct ros_thread *recent; /* of the last event */
+    struct map processes;          /* by index */
+    struct ros_thread *recent;     /* of the last event */
     const struct stage *unmatched; /* that a note says has no publisher */
     size_t records;
     bool full;
@@ -148,6 +149,24 @@ static inline uint64_t ros_integer(const struct ros_event *at, int place)
     return event_integer(at->event, at->fields[place]);
 }
 
+static inline struct ros_run *ros_running(struct ros_thread *thread)
+{
+    return thread->depth ? &thread->runs[thread->depth - 1] : NULL;
+}
+
+/* A key for something that is unique only within a process. */
+static inline uint64_t ros_local_key(const struct ros_event *at, uint64_t address, uint64_t index)
+{
+    uint64_t scope = (uint64_t)at->thread->process->process->index << 32 | (uint32_t)index;
+
+    return address + scope * 0xff51afd7ed558ccdU;
+}
+
+static inline bool ros_is_off_path(const struct ros_object *callback)
+{
+    return callback->owner && callback->owner->off_path;
+}
+
 /* objects.c: the objects of a process, and their names */
 
 /* Counts one more record. False, with an alert, past ROS_RECORDS_MAX. */
@@ -166,12 +185,24 @@ ros_handler ros_on_init, ros_on_node, ros_on_publisher, ros_on_subscription, ros
     ros_on_timer, ros_on_timer_node, ros_on_cpp_subscription, ros_on_subscription_callback,
     ros_on_timer_callback, ros_on_service_callback;
 
-/* flow.c: callbacks and messages */
+/* callbacks.c: from a take to the end of its callback */
 
-ros_handler ros_on_start, ros_on_end, ros_on_execute, ros_on_cpp_publish, ros_on_publish,
-    ros_on_rmw_publish, ros_on_stamp, ros_on_payload, ros_on_payload_stamp, ros_on_intra_publish,
-    ros_on_enqueue, ros_on_dequeue, ros_on_take, ros_on_rcl_take, ros_on_cpp_take, ros_on_dispatch,
-    ros_on_intra_dispatch, ros_on_ring_buffer;
+/* Deals with the thread's take, if it has one, which started no callback. */
+void ros_settle_take(const struct ros_event *at);
+
+/* Counts the messages that the ring buffer lost as drops, once its callback is known. */
+void ros_count_overwritten(const struct ros_event *at, struct ros_object *buffer);
+
+ros_handler ros_on_take, ros_on_rcl_take, ros_on_cpp_take, ros_on_dispatch, ros_on_intra_dispatch,
+    ros_on_dequeue, ros_on_execute, ros_on_start, ros_on_end;
+
+/* publishes.c: from a publish to what its subscribers will see */
+
+/* The thread's publish call, if it was in one, has returned. */
+void ros_end_publish(const struct ros_event *at);
+
+ros_handler ros_on_cpp_publish, ros_on_publish, ros_on_rmw_publish, ros_on_stamp, ros_on_payload,
+    ros_on_payload_stamp, ros_on_intra_publish, ros_on_enqueue, ros_on_ring_buffer;
 
 /* links.c: links that the rules file declares */
 

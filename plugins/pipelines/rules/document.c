@@ -160,10 +160,9 @@ bool document_expect(const struct document *doc, struct item item, json_type typ
     if (!item.json)
         return document_fail(doc, item.line, "\"%s\" is missing; it takes %s", item.key, wanted);
     if (json_typeof(item.json) != type)
-        return document_fail(doc, item.line, "%s%s%s takes %s, not %s",
-                             item.json == doc->root ? "" : "\"", item.key,
-                             item.json == doc->root ? "" : "\"", wanted,
-                             names[json_typeof(item.json)]);
+        return document_fail(
+            doc, item.line, "%s%s%s takes %s, not %s", item.json == doc->root ? "" : "\"", item.key,
+            item.json == doc->root ? "" : "\"", wanted, names[json_typeof(item.json)]);
     return true;
 }
 

@@ -30,7 +30,15 @@ enum { PERIOD_US = 15000, DEPTH = 64, FLOOD_FRAME_EVENTS = 21 };
 
 /* A node is an address, and its objects lie at these distances from it. */
 enum { FIRST = 0x10000, SECOND = 0x20000 };
-enum { PUBLISHER = 8, RMW_PUBLISHER = 16, TRIGGER = 24, RMW = 32, CPP = 40, CALLBACK = 48, DATA = 56 };
+enum {
+    PUBLISHER = 8,
+    RMW_PUBLISHER = 16,
+    TRIGGER = 24,
+    RMW = 32,
+    CPP = 40,
+    CALLBACK = 48,
+    DATA = 56
+};
 
 struct message {
     struct moment origin;

@@ -27,7 +27,8 @@ static int open_script(void **state, const char *rules)
     assert_ptr_equal(pipeline_find("ros2"), &ros2_pipeline);
     assert_ptr_equal(pipeline_find("generic"), &generic_pipeline);
     if (rules) {
-        FILE *file = fdopen(mkstemp(text_copy(script->rules, 32, "/tmp/pipetop-rules.XXXXXX")), "w");
+        FILE *file =
+            fdopen(mkstemp(text_copy(script->rules, 32, "/tmp/pipetop-rules.XXXXXX")), "w");
 
         for (; *rules; rules++)
             fputc(*rules == '\'' ? '"' : *rules, file);

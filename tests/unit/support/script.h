@@ -31,6 +31,7 @@ void script_play(struct script *script, int64_t until_us);
 void script_expect(struct script *script, const char *keys);
 
 /* The path has that many frames, each of that latency. */
-void script_expect_latency(const struct script *script, const char *key, uint64_t count, int64_t us);
+void script_expect_latency(const struct script *script, const char *key, uint64_t count,
+                           int64_t us);
 
 bool script_has_note(const struct script *script, const char *words);

@@ -1,5 +1,4 @@
-/* Follows each thread from take to callback to publish, and joins each take to its publish. */
-#include "core/base/alloc.h"
+/* Makes a span of each callback, and joins the take before it to its publish. */
 #include "plugins/pipelines/ros2/ros2.h"
 
 enum { EXPLAIN_AFTER_RUNS = 20 };
@@ -10,19 +9,6 @@ static const char *const rule_names[] = {
     [KEY_ADDRESS] = "message address",
     [KEY_SLOT] = "ring buffer slot",
 };
-
-static struct ros_run *running(struct ros_thread *thread)
-{
-    return thread->depth ? &thread->runs[thread->depth - 1] : NULL;
-}
-
-/* A key for something that is unique only within a process. */
-static uint64_t local_key(const struct ros_event *at, uint64_t address, uint64_t index)
-{
-    uint64_t scope = (uint64_t)at->thread->process->process->index << 32 | (uint32_t)index;
-
-    return address + scope * 0xff51afd7ed558ccdU;
-}
 
 static void set_rule(struct ros *ros, struct ros_object *object, const char *rule)
 {
@@ -45,7 +31,7 @@ static const struct message *find_message(struct ros *ros, struct ros_take *take
 
     const struct message *message = messages_find(&ros->sent, take->kind, take->key, topic);
 
-    if (!message && take->kind == KEY_STAMP && (int64_t)take->key > 0)
+    if (!message && take->kind == KEY_STAMP && time_is_sane((int64_t)take->key))
         message = messages_nearest(&ros->sent, (int64_t)take->key, topic, &taker->taken);
     return message;
 }
@@ -106,14 +92,13 @@ static void take_unseen(const struct ros_event *at, struct ros_take *take)
     engine_end(ros->engine, span, take->time_ns);
 }
 
-/* Deals with a take that started no callback. */
-static void settle_take(const struct ros_event *at)
+void ros_settle_take(const struct ros_event *at)
 {
     struct ros_take *take = &at->thread->take;
 
     if (take->kind == KEY_STAMP && take->from) {
         const struct ros_object *owner = ros_owner(take->from);
-        struct ros_run *run = running(at->thread);
+        struct ros_run *run = ros_running(at->thread);
 
         if (owner && owner->off_path) {
             /* never on a path */
@@ -123,8 +108,9 @@ static void settle_take(const struct ros_event *at)
 
             if (message && message->handoff_ns <= run->begin_ns)
                 link_message(at->ros, run->callback, run->span, message);
-        } else if (owner ? !owner->has_callback
-                         : take->by_rcl && !take->by_rclcpp && !at->thread->process->has_callbacks) {
+        } else if (owner
+                       ? !owner->has_callback
+                       : take->by_rcl && !take->by_rclcpp && !at->thread->process->has_callbacks) {
             take_unseen(at, take);
         }
     }
@@ -148,7 +134,7 @@ void ros_on_take(const struct ros_event *at)
     if (!ros_integer(at, 2))
         return;
     if (at->thread->take.kind != KEY_NONE)
-        settle_take(at);
+        ros_settle_take(at);
 
     struct ros_object *from = ros_object(at, ROS_RMW_SUBSCRIPTION, 0);
     const struct ros_object *owner = ros_owner(from);
@@ -156,7 +142,7 @@ void ros_on_take(const struct ros_event *at)
     begin_take(at, KEY_STAMP, ros_integer(at, 1))->from = from;
     if (from && (owner ? !owner->has_callback : from->stage != NULL)) {
         at->thread->take.by_rcl = true;
-        settle_take(at);
+        ros_settle_take(at);
     }
 }
 
@@ -181,15 +167,15 @@ void ros_on_dispatch(const struct ros_event *at)
 void ros_on_intra_dispatch(const struct ros_event *at)
 {
     if (at->thread->take.kind != KEY_SLOT)
-        begin_take(at, KEY_ADDRESS, local_key(at, ros_integer(at, 0), 0));
+        begin_take(at, KEY_ADDRESS, ros_local_key(at, ros_integer(at, 0), 0));
 }
 
 void ros_on_dequeue(const struct ros_event *at)
 {
-    uint64_t key = local_key(at, ros_integer(at, 0), ros_integer(at, 1));
+    uint64_t key = ros_local_key(at, ros_integer(at, 0), ros_integer(at, 1));
     struct message *message = messages_find(&at->ros->sent, KEY_SLOT, key, NULL);
 
-    settle_take(at);
+    ros_settle_take(at);
 
     struct ros_take *take = begin_take(at, KEY_SLOT, key);
 
@@ -204,7 +190,7 @@ void ros_on_dequeue(const struct ros_event *at)
 void ros_on_execute(const struct ros_event *at)
 {
     if (at->thread->take.kind == KEY_STAMP)
-        settle_take(at);
+        ros_settle_take(at);
     at->thread->sure = true;
 }
 
@@ -220,7 +206,7 @@ static bool is_for(const struct ros_take *take, const struct ros_object *callbac
            (callback->owner->kind == ROS_SUBSCRIPTION && (!taker || taker == callback->owner));
 }
 
-static void count_overwritten(const struct ros_event *at, struct ros_object *buffer)
+void ros_count_overwritten(const struct ros_event *at, struct ros_object *buffer)
 {
     if (buffer->reader && buffer->overwritten) {
         engine_count_drops(at->ros->engine, buffer->reader, buffer->overwritten, at->time_ns);
@@ -238,7 +224,7 @@ static void give_input(const struct ros_event *at, struct ros_object *callback,
         callback->takes = true;
         if (take->kind == KEY_SLOT && take->from) {
             take->from->reader = callback->stage;
-            count_overwritten(at, take->from);
+            ros_count_overwritten(at, take->from);
         }
         link_message(at->ros, callback, span, find_message(at->ros, take, callback, owner));
     } else if (owner ? owner->kind == ROS_SUBSCRIPTION
@@ -247,12 +233,8 @@ static void give_input(const struct ros_event *at, struct ros_object *callback,
     }
 }
 
-static bool is_off_path(const struct ros_object *callback)
-{
-    return callback->owner && callback->owner->off_path;
-}
-
-/* Gives up on the runs above that depth, whose ends were never traced: an exception, most likely. */
+/* Gives up on the runs above that depth, whose ends were never traced: an exception, most likely.
+ */
 static void unwind(const struct ros_event *at, unsigned depth)
 {
     while (at->thread->depth > depth)
@@ -269,13 +251,6 @@ static unsigned depth_of(const struct ros_thread *thread, uint64_t address)
     return depth;
 }
 
-static void end_publish(const struct ros_event *at)
-{
-    if (at->thread->sending)
-        messages_end_publish(&at->ros->sent, at->thread->sending, at->time_ns);
-    at->thread->sending = 0;
-}
-
 void ros_on_start(const struct ros_event *at)
 {
     struct ros_thread *thread = at->thread;
@@ -283,8 +258,7 @@ void ros_on_start(const struct ros_event *at)
     unsigned depth = depth_of(thread, ros_integer(at, 0));
     bool intra = ros_integer(at, 1);
 
-    end_publish(at);
-    thread->intra_publisher = NULL;
+    ros_end_publish(at);
     thread->process->has_callbacks = thread->sure = true;
     if (depth || thread->depth == ROS_NESTING_MAX)
         unwind(at, depth ? depth - 1 : 0);
@@ -292,16 +266,17 @@ void ros_on_start(const struct ros_event *at)
         return;
     ros_resolve(at->ros, thread->process, callback);
     if (!is_for(&thread->take, callback, intra))
-        settle_take(at);
+        ros_settle_take(at);
 
     struct span_ref span =
         engine_begin(at->ros->engine, callback->stage, ++callback->runs, at->time_ns, thread->tid);
 
-    if (!is_off_path(callback))
+    if (!ros_is_off_path(callback))
         give_input(at, callback, span, intra);
     thread->take.kind = KEY_NONE;
     thread->runs[thread->depth++] =
-        (struct ros_run){callback, span, at->time_ns, callback->linked && ros_links_consume(at, callback, span, true)};
+        (struct ros_run){callback, span, at->time_ns,
+                         callback->linked && ros_links_consume(at, callback, span, true)};
 }
 
 void ros_on_end(const struct ros_event *at)
@@ -309,11 +284,10 @@ void ros_on_end(const struct ros_event *at)
     struct ros_thread *thread = at->thread;
     unsigned depth = depth_of(thread, ros_integer(at, 0));
 
-    end_publish(at);
-    thread->intra_publisher = NULL;
+    ros_end_publish(at);
     thread->process->has_callbacks = thread->sure = true;
     if (thread->take.kind != KEY_NONE)
-        settle_take(at);
+        ros_settle_take(at);
     if (!depth)
         return;
     unwind(at, depth);
@@ -323,183 +297,4 @@ void ros_on_end(const struct ros_event *at)
     engine_end(at->ros->engine, run->span, at->time_ns);
     if (run->callback->linked)
         ros_links_store(at, run->callback, run->span);
-}
-
-/* Publishes */
-
-/*
- * After a late attach or a loss, a publish may come from a callback whose start went unseen. A
- * thread of the node's own gives itself away by publishing again, with no callback ending between.
- */
-static bool is_own_thread(struct ros_thread *thread, struct ros_object *publisher)
-{
-    if (!thread->sure && !publisher->seen_inside && publisher->unsure == thread)
-        thread->sure = true;
-    publisher->unsure = thread;
-    return thread->sure;
-}
-
-static struct span_ref start_frame(const struct ros_event *at, struct ros_object *publisher,
-                                   int64_t time_ns)
-{
-    struct ros *ros = at->ros;
-    const struct ros_process *process = at->thread->process;
-
-    ros_resolve(ros, at->thread->process, publisher);
-    if (process->takes_unseen && !publisher->caveat) {
-        publisher->caveat = true;
-        engine_stage_caveat(ros->engine, publisher->stage,
-                            "incomplete: it starts in a node with no callback events");
-    }
-
-    struct span_ref span =
-        engine_begin(ros->engine, publisher->stage, ++publisher->runs, time_ns, at->thread->tid);
-
-    if (publisher->linked)
-        ros_links_consume(at, publisher, span, false);
-    engine_end(ros->engine, span, time_ns);
-    return span;
-}
-
-/* The span that a publish at that time belongs to; a zeroed one if that is unknown. */
-static struct span_ref producer_of(const struct ros_event *at, struct ros_object *publisher,
-                                   int64_t time_ns)
-{
-    struct ros_run *run = running(at->thread);
-
-    if (at->thread->take.kind == KEY_STAMP)
-        settle_take(at);
-    if (run && !is_off_path(run->callback)) {
-        publisher->seen_inside = true;
-        if (run->owes_links)
-            ros_links_consume(at, run->callback, run->span, false);
-        run->owes_links = false;
-        return run->span;
-    }
-    return is_own_thread(at->thread, publisher) ? start_frame(at, publisher, time_ns)
-                                                : (struct span_ref){0};
-}
-
-void ros_on_cpp_publish(const struct ros_event *at)
-{
-    at->thread->cpp_message = ros_integer(at, 0);
-    at->thread->cpp_ns = at->time_ns;
-}
-
-static void send_message(const struct ros_event *at, struct ros_object *publisher, uint64_t address)
-{
-    struct ros_thread *thread = at->thread;
-    int64_t handoff_ns = address && thread->cpp_message == address ? thread->cpp_ns : at->time_ns;
-    bool sent_inside_too = publisher == thread->intra_publisher && !thread->depth;
-
-    end_publish(at);
-    thread->cpp_message = 0;
-    thread->sending_message = address;
-    thread->intra_publisher = NULL;
-    if (!publisher || publisher->off_path)
-        return;
-    thread->sending =
-        sent_inside_too
-            ? messages_add(&at->ros->sent, thread->intra_producer, thread->intra_ns, at->time_ns,
-                         publisher->text)
-            : messages_add(&at->ros->sent, producer_of(at, publisher, handoff_ns), handoff_ns,
-                         at->time_ns, publisher->text);
-}
-
-void ros_on_publish(const struct ros_event *at)
-{
-    send_message(at, ros_object(at, ROS_PUBLISHER, 0), ros_integer(at, 1));
-}
-
-void ros_on_stamp(const struct ros_event *at)
-{
-    if (ros_integer(at, 0))
-        messages_set_key(&at->ros->sent, at->thread->sending, KEY_STAMP, ros_integer(at, 0));
-}
-
-void ros_on_rmw_publish(const struct ros_event *at)
-{
-    /* Loaned and serialised messages may skip rcl_publish. So do the middleware's own. */
-    if (at->thread->sending_message != ros_integer(at, 1)) {
-        struct ros_object *handle =
-            map_get(&at->thread->process->objects, ROS_RMW_PUBLISHER, ros_integer(at, 2));
-
-        send_message(at, ros_owner(handle), ros_integer(at, 1));
-    }
-    at->thread->sending_message = 0;
-    ros_on_stamp(at);
-}
-
-static struct ros_payload *payload_at(const struct ros_event *at, uint64_t address)
-{
-    struct ros_process *process = at->thread->process;
-
-    return &process->payloads[(address * 0x9e3779b97f4a7c15U >> 40) % ARRAY_LEN(process->payloads)];
-}
-
-void ros_on_payload(const struct ros_event *at)
-{
-    bool ours = ros_integer(at, 0) == at->thread->sending_message;
-
-    *payload_at(at, ros_integer(at, 1)) =
-        (struct ros_payload){ros_integer(at, 1), ours ? at->thread->sending : 0};
-}
-
-/* The stamp may be given on another thread than the publisher's. */
-void ros_on_payload_stamp(const struct ros_event *at)
-{
-    const struct ros_payload *payload = payload_at(at, ros_integer(at, 1));
-
-    if (payload->address == ros_integer(at, 1))
-        messages_set_key(&at->ros->sent, payload->number, KEY_STAMP, ros_integer(at, 0));
-    else
-        ros_on_stamp(at);
-}
-
-static void enter_inside(const struct ros_event *at, enum key_kind kind, uint64_t key)
-{
-    const struct ros_thread *thread = at->thread;
-    const struct ros_object *publisher = thread->intra_publisher;
-    uint64_t number =
-        messages_add(&at->ros->sent, publisher ? thread->intra_producer : (struct span_ref){0},
-                   thread->intra_ns, at->time_ns, publisher ? publisher->text : NULL);
-
-    messages_set_key(&at->ros->sent, number, kind, key);
-}
-
-void ros_on_intra_publish(const struct ros_event *at)
-{
-    struct ros_thread *thread = at->thread;
-    struct ros_object *publisher = ros_object(at, ROS_PUBLISHER, 0);
-
-    end_publish(at);
-    thread->intra_publisher = NULL;
-    if (!publisher || publisher->off_path)
-        return;
-    thread->intra_producer = producer_of(at, publisher, at->time_ns);
-    thread->intra_publisher = publisher;
-    thread->intra_ns = at->time_ns;
-    enter_inside(at, KEY_ADDRESS, local_key(at, ros_integer(at, 1), 0));
-}
-
-void ros_on_enqueue(const struct ros_event *at)
-{
-    enter_inside(at, KEY_SLOT, local_key(at, ros_integer(at, 0), ros_integer(at, 1)));
-
-    struct ros_object *buffer = ros_integer(at, 2) ? ros_object(at, ROS_RING_BUFFER, 0) : NULL;
-
-    if (buffer) {
-        buffer->overwritten++;
-        count_overwritten(at, buffer);
-    }
-}
-
-void ros_on_ring_buffer(const struct ros_event *at)
-{
-    struct ros_object *buffer = ros_object(at, ROS_RING_BUFFER, 0);
-
-    if (buffer) {
-        buffer->reader = NULL;
-        buffer->overwritten = 0;
-    }
 }
