@@ -53,16 +53,24 @@ static bool has(const struct stack *stack, const char *function)
     return place_of(stack, function) < stack->count;
 }
 
-/* How much of a demangled name comes before its parameters. */
+/* How much of a demangled name comes before its parameters, or the compiler's marks. */
 static int bare_length(const char *name)
 {
+    static const char *const marks[] = {".constprop", ".isra", ".part", ".cold"};
+    size_t length = strlen(name);
     const char *close = strrchr(name, ')');
     int depth = 0;
 
     for (const char *at = close; at && at > name; at--)
         if ((depth += (*at == ')') - (*at == '(')) == 0)
             return (int)(at - name);
-    return (int)strlen(name);
+    for (size_t i = 0; i < ARRAY_LEN(marks); i++) {
+        const char *mark = strstr(name, marks[i]);
+
+        if (mark)
+            length = MIN(length, (size_t)(mark - name));
+    }
+    return (int)length;
 }
 
 static void say_function(struct alert *alert, const struct stack_frame *frame)

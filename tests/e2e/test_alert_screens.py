@@ -22,7 +22,7 @@ def test_a_crash_stays_on_screen_with_the_figures_and_is_saved_live_and_in_a_rep
     with Terminal("--record", "run", "--", TRACKER, "exit") as screen:
         screen.wait("SIGSEGV at 0x8 in libinfer.so during exit()", "camera")
         screen.press("6")
-        screen.wait("called by Tracker::update", "inference: frame 12")
+        screen.wait("Tracker::update; inference had", "inference: frame 12")
         screen.press("Enter")
         screen.wait("Esc goes back", "#0  infer_unload")
         screen.press("End")
@@ -43,7 +43,8 @@ def test_a_crash_stays_on_screen_with_the_figures_and_is_saved_live_and_in_a_rep
 
 
 def test_an_alert_holds_the_last_50_lines_with_a_python_traceback():
-    with Terminal("--", sys.executable, "-c", "for n in range(200): print('row', n)\n1/0") as screen:
+    code = "for n in range(200): print('row', n)\n1/0"
+    with Terminal("--", sys.executable, "-c", code) as screen:
         screen.wait("python3: exit status 1")
         screen.press("6")
         output = saved(screen).split("Last output:\n")[1].split("\n\n")[0].splitlines()

@@ -40,7 +40,7 @@ static void sequences_and_bad_bytes_never_get_through(void **state)
     check("\x1b[1;31mred\x1b[0m\x1b(B\a!", "red!");
     check("\x1b]0;title\ax\x1b]8;;link\x1b\\y", "xy");
     check("\x1b]never ended\nnext", "|next");
-    check("\xff\xe3\x82x\xc2\x9b\xe2\x80\xae", "??x??");
+    check("\xff\xe3\x82x\xc2\x9b\xe2\x80\xa8", "??x??");
 }
 
 static void memory_is_bounded_in_lines_and_in_width(void **state)

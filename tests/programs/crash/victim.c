@@ -11,7 +11,7 @@
 
 #include "tests/programs/crash/crash.h"
 
-#define KEPT __attribute__((noipa))
+#define KEPT __attribute__((noinline))
 
 static int *volatile nowhere = (int *)0x10;
 static void (*volatile no_function)(void);
