@@ -30,9 +30,9 @@ def test_rows_are_sorted_by_total_time_and_the_chosen_one_is_explained():
         screen.press("t")
         screen.wait("No range so far")
         screen.press("t")
-        for size in (40, 10), (200, 60):
-            screen.resize(*size)
-            screen.wait_match(r"^.clBuildProg")
+        screen.resize(44, 14)
+        screen.wait_match(r"^ NAME +(KIND +)?COUNT +TOTAL. +ERR$")
+        screen.resize(200, 60)
         screen.wait("P90", "MAX")
         assert screen.quit() == 0
 
