@@ -187,7 +187,7 @@ static void draw_empty(const struct calls_page *page, const struct model *model,
                  model->config->command
                      ? "They show here as soon as the command makes one. OpenCL needs a loader "
                        "with layers (ocl-icd 2.3 or later), and NVTX a build of pipetop with "
-                       "NVIDIA's headers: 'pipetop --doctor' checks the setup."
+                       "NVIDIA's headers: 'pipetop --doctor' says which probes load."
                      : "Their probes load when a program starts. Run it as 'pipetop -- COMMAND', "
                        "or give it the settings that 'pipetop --env' prints.");
 }
