@@ -69,6 +69,12 @@ def key_bytes(key):
     return KEYS.get(key, key).encode()
 
 
+def nanoseconds(figure):
+    """A time as the screen shows it, such as 55.6ms."""
+    number, unit = re.fullmatch(r"([\d.]+)([num]?)s", figure).groups()
+    return float(number) * {"n": 1, "u": 1e3, "m": 1e6, "": 1e9}[unit]
+
+
 class Terminal:
     """pipetop with those arguments, or `program`. `env` adds variables; None removes one."""
 

@@ -189,7 +189,7 @@ size_t keys_decode(const char *bytes, size_t length, bool last, struct keypress 
     }
     size = text_decode(bytes, length, &code);
     if (raw[0] >= 0x80 && size == 1)
-        return raw[0] >= 0xc2 && length < 4 && !last ? 0 : 1;
+        return raw[0] >= 0xc2 && raw[0] <= 0xf4 && length < 4 && !last ? 0 : 1;
     press->key = code == '\r' ? K_ENTER : code == '\b' ? K_BACKSPACE : (int)code;
     return size;
 }

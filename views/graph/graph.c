@@ -274,7 +274,8 @@ static void draw(void *state, struct view_context *context, struct area area)
     free(lit);
 }
 
-/* The box nearest to a point that is (dx, dy) from the selected one, among those on that side. */
+/* The box nearest to a point that is (dx, dy) from the selected one, among those on that side.
+ * Sideways, it keeps to the row. */
 static size_t box_towards(const struct graph *self, int dx, int dy)
 {
     const struct layout_box *from = &self->layout.boxes[selected_box(self)];
@@ -287,7 +288,7 @@ static size_t box_towards(const struct graph *self, int dx, int dy)
         int64_t y = box->y - from->y;
         int64_t distance = llabs(y - dy) * self->layout.width + llabs(x - dx);
 
-        if (x * dx + y * dy > 0 && distance < least) {
+        if (x * dx + y * dy > 0 && (dy || !y) && distance < least) {
             least = distance;
             best = i;
         }

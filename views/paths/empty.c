@@ -12,8 +12,7 @@ static const char *why_no_events(const struct model *model)
 {
     switch (model->config->mode) {
     case MODE_REPLAY:
-        return model->playback.reading ? "Reading the run."
-                                       : "There are no events up to this moment of the run.";
+        return "The run holds no events.";
     case MODE_RELAY:
         return "No events yet: waiting for a machine to stream a live session to the relay.";
     case MODE_FOLLOW:
@@ -37,12 +36,14 @@ static const char *why_empty(const struct view_context *context)
 {
     const struct model *model = context->model;
 
+    if (model->playback.reading)
+        return "Reading the run.";
+    if (model->playback.end_ns != TIME_UNKNOWN && model->now_ns < model->playback.end_ns)
+        return "No path up to this moment of the run.";
     if (context->snapshot->stage_count)
         return "No path: there are stages, but no frame has been seen to pass from one to another.";
     if (!model->events_read)
         return why_no_events(model);
-    if (model->playback.reading)
-        return "Reading the run.";
     return "No path: there are events, but none that follow a frame through stages.";
 }
 

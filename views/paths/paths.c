@@ -14,6 +14,7 @@ enum {
     PLOT_ROWS_MIN = 7,
     SIDE_BY_SIDE_WIDTH = 70
 };
+enum { LONG_TAIL = 10 }; /* times the median, past which a linear axis would show one bar */
 enum { PATH, RATE, P50, MEAN, P99, MAXIMUM, DROPPED, FLYING, JOIN, RECENT, COLUMN_COUNT };
 
 /* One path, or several that differ only in stages of one group. */
@@ -246,21 +247,26 @@ static void draw_table(struct paths *self, struct view_context *context, struct 
     else
         view_choose_path(context, row->path);
     self->chosen_id = awaited ? 0 : context->path_id;
+    if (context->model->config->mode == MODE_REPLAY &&
+        context->model->playback.end_ns != TIME_UNKNOWN)
+        self->table.pinned = true;
 }
 
 static void draw_panels(struct area area, const struct view_context *context)
 {
     const struct path *path = context->path;
     const struct budget *budget = path_budget(context->budgets, path);
+    bool log = path->latency.moments.count &&
+               path->latency.moments.max / LONG_TAIL > histogram_percentile(&path->latency, 50);
     struct area left = area_cut_left(&area, area.width < SIDE_BY_SIDE_WIDTH ? 0 : area.width / 2);
 
-    draw_rule(left, 0, "latency: %s frames, %s", figure_count(path->latency.moments.count).text,
-              path->join == JOIN_EXACT ? "exact" : "inferred");
+    draw_rule(left, 0, "latency: %s frames, %s%s", figure_count(path->latency.moments.count).text,
+              path->join == JOIN_EXACT ? "exact" : "inferred", log ? ", log" : "");
     draw_rule(area, 0, "where the time goes");
     for (int y = 0; y < left.height; y++)
         area_text(left, left.width - 1, y, STYLE_FAINT, y ? "│" : "┬");
     draw_histogram(area_part(left, 0, 1, left.width - 1, left.height - 1), &path->latency,
-                   (struct histogram_look){.budget_ns = budget ? budget->limit_ns : 0});
+                   (struct histogram_look){log, budget ? budget->limit_ns : 0});
     draw_breakdown(area, 1, area.height - 1, context->snapshot, path);
 }
 

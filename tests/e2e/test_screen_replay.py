@@ -1,0 +1,169 @@
+"""The Paths, Graph and Frames views and the replay keys, on real ROS 2 traces."""
+
+import json
+import re
+
+import pytest
+
+from terminal import Terminal, nanoseconds
+
+TIME = r"[\d.]+[num]?s"
+
+
+@pytest.fixture
+def relay(data):
+    """A trace with one chain, and the figures that were worked out for it elsewhere."""
+    folder = data / "ros2/tracecompass-example2"
+    return folder, json.loads((folder / "expected.json").read_text())["chains"][0]
+
+
+@pytest.fixture
+def nodes(data):
+    return data / "ros2/caret-end-to-end-fastrtps"
+
+
+def shows(text, true_ns):
+    """Whether a figure of three digits is that time."""
+    return nanoseconds(text) == pytest.approx(true_ns, rel=0.005)
+
+
+def frames(screen):
+    found = re.search(r"latency: (\d+) frames", screen)
+    return int(found[1]) if found else 0
+
+
+def rows(screen):
+    """The path table's rows."""
+    lines = screen.split("\n")[3:]
+    return lines[:next((i for i, line in enumerate(lines) if line.startswith("─")), 0)]
+
+
+def test_the_first_screen_at_two_sizes(relay):
+    folder, chain = relay
+    with Terminal("--replay", folder) as screen:
+        screen.wait("at end", "REPLAY", "window all", "99338 events", "lost 0", "9Output",
+                    f"latency: {chain['count']} frames, exact, log", "where the time goes", "◀")
+        assert shows(screen.wait_match(rf"^>/so.* 20[01] +{TIME} +{TIME} +({TIME}) +0")[1],
+                     chain["max_ns"])
+
+        screen.resize(200, 60)
+        row = screen.wait_match(rf"^>/source\S* › /sync_one_to_one\S* › /sink\S* +20[01] +{TIME} +"
+                                rf"({TIME}) +{TIME} +({TIME}) +0 +\d+ exact")
+        assert shows(row[1], chain["mean_ns"]) and shows(row[2], chain["max_ns"])
+        text = screen.wait("9 Output", "q quit")
+        parts = re.findall(rf"(?:wait|work) .*?({TIME}) +\d+%", text)
+        assert len(parts) == 5
+        assert sum(map(nanoseconds, parts)) == pytest.approx(chain["mean_ns"], rel=0.005)
+
+        screen.resize(30, 8)
+        screen.wait("Too small", "30x8")
+        screen.resize(80, 24)
+        screen.wait(f"latency: {chain['count']} frames")
+        assert screen.quit() == 0
+
+
+def test_path_detail_and_slowest_frame(relay):
+    folder, chain = relay
+    with Terminal("--replay", folder, "--budget", "p99<30ms", rows=30) as screen:
+        screen.wait("at end", "is kept")
+        screen.press("Enter")
+        row = screen.wait_match(rf"window all +(\d+) +({TIME}) +({TIME}) .* ({TIME})")
+        assert int(row[1]) == chain["count"]
+        assert all(shows(row[i + 2], chain[key])
+                   for i, key in enumerate(["min_ns", "mean_ns", "max_ns"]))
+        screen.wait_match(rf"warm-up +10 .*\n steady +{chain['count'] - 10} ")
+        screen.wait("linear scale", "┴budget", "budget│", "╌╌╌╌")
+        screen.wait_match(rf"^ +{row[4]}│.*[░▒]")
+        linear = screen.line("┴p50").index("┴budget")
+        screen.press("x")
+        screen.wait("log scale")
+        screen.until(lambda _: screen.line("┴p50").find("budget") > linear + 5, "a log axis")
+
+        screen.press("Esc", "3")
+        first = screen.wait_match(rf"^> +\d+ +[\d:.]+ +({TIME}) +\+{TIME} /")
+        assert shows(first[1], chain["max_ns"])
+        screen.wait("THIS FRAME " + first[1], "TYPICAL", "load then: n/a")
+        screen.press("q")
+        assert screen.status() == 0
+
+
+def test_choosing_sorting_and_filtering(nodes):
+    with Terminal("--replay", nodes, columns=160, rows=30) as screen:
+        listed = rows(screen.wait("at end", "q quit"))
+        assert len(listed) == 3 and listed[0].startswith(">")
+        for keys, place in [("j", 1), ("Down", 2), ("k", 1), ("g", 0), ("End", 2), ("[", 1)]:
+            screen.press(keys)
+            screen.until(lambda now: rows(now)[place].startswith(">"), f"row {place}")
+
+        screen.click(*screen.find("MAX"))
+        screen.until(lambda now: "MAX▼" in now and "/sensor" in rows(now)[0], "the highest first")
+        screen.press("I")
+        screen.until(lambda now: "MAX▲" in now and "/sensor" in rows(now)[2], "the highest last")
+        screen.press("<")
+        screen.wait("P99▼")
+        screen.click(*screen.find("/timer_driven_node(100ms)"))
+        screen.wait(">/timer_driven_node(100ms)")
+        screen.click(5, 5, button=64)
+        screen.wait_gone(">/timer_driven_node(100ms)")
+
+        screen.press("/", "FILTER_nodx", "Backspace", "Enter")
+        screen.until(lambda now: "filter: FILTER_nod" in now and len(rows(now)) == 1, "one row")
+        screen.click(*screen.find("3 Frames"))
+        screen.wait("slowest frames of /sensor_dummy_node")
+        screen.press("1", "/", "Ctrl-U", "nothing", "Enter")
+        screen.wait('No path matches "nothing"')
+        screen.press("Esc")
+        screen.until(lambda now: len(rows(now)) == 3, "all rows")
+        screen.click(*screen.find("? help"))
+        screen.wait("Play or pause", "Show the path in detail", "Invert the order")
+        screen.press("Esc")
+        assert screen.quit() == 0
+
+
+def test_time_travel(nodes):
+    with Terminal("--replay", nodes, "--budget", "max<100ms", columns=120, rows=30) as screen:
+        total = frames(screen.wait("at end", "4.20s / 4.20s", "is broken"))
+        screen.press("," * 10)
+        half = frames(screen.wait("paused", "2.10s / 4.20s"))
+        assert abs(half - total / 2) <= 2
+        screen.press(".")
+        screen.wait("paused", "2.31s / 4.20s")
+
+        screen.press("0")
+        screen.wait("paused", "0.00s / 4.20s", "Alerts ")
+        screen.press("A")
+        screen.wait("paused", "Alerts(1)", "is broken")
+
+        screen.press("G", "3", "W")
+        screen.until(lambda now: (ended := re.search(r"^> +\d+ +00:00:([\d.]+)", now, re.M))
+                     and (here := re.search(r"paused.* ([\d.]+)s /", now))
+                     and abs(float(ended[1]) - float(here[1])) < 0.011, "the worst frame")
+
+        x, y = screen.find("paused")
+        screen.click(x + 20, y)
+        screen.wait_match(r"paused.* 0\.\d\ds /")
+        screen.press("1", "-", "-", "Space")
+        screen.wait("playing x0.25")
+        screen.press("Space")
+        screen.wait("paused")
+        screen.press("+++++", "Space")
+        screen.wait("at end  x8", "4397 events")
+        assert screen.quit() == 3
+
+
+def test_the_graph_of_a_loop(data):
+    with Terminal("--replay", data / "ros2/caret-cyclic-intra", rows=30) as screen:
+        screen.wait("at end")
+        screen.press("2")
+        screen.wait("┏ /pipe2(/topic2) ◀", "┏ /pipe1(/topic1) ", "0.50/s 1.00s", "▲", "▼")
+        screen.press("Up")
+        screen.wait_match(r"^ /pipe1\(.*a second")
+        screen.press("Enter")
+        screen.wait("path 2 of 2", "┏ /pipe1(publish /topic2)")
+
+
+def test_a_trace_with_no_pipeline_says_so_and_counts_its_events(data):
+    with Terminal("--replay", data / "ctf/glxgears-cyg-profile", columns=100, rows=40) as screen:
+        text = screen.wait("at end", "No path", "EVENT", "q quit")
+        counts = re.findall(r"^ \w+:\w+ +(\d+) ", text, re.M)
+        assert sum(map(int, counts)) == int(re.search(r"(\d+) events", text)[1])
