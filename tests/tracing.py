@@ -28,9 +28,9 @@ class Chatter:
 
     def result(self):
         """Waits for its end, and returns what it did by its own clock."""
-        output = self.process.communicate(timeout=120)[0]
-        assert self.process.returncode == 0
-        return json.loads(output)
+        assert self.process.wait(timeout=120) == 0
+        with self.process.stdout as output:
+            return json.load(output)
 
     def stop(self):
         assert self.process.poll() is None, "the traced program has died"
@@ -121,11 +121,16 @@ def enabled_rules(name):
     return sorted(event.findtext("name") for event in events if event.findtext("enabled") == "true")
 
 
-def count_events(folder, name=""):
-    """How many events with that in their name the stock reader finds, with no complaint."""
-    done = subprocess.run(["babeltrace2", folder], capture_output=True, text=True, timeout=60)
+def read_events(folder):
+    """A trace as the stock reader prints it, which must not fail."""
+    done = subprocess.run(["babeltrace2", Path(folder).resolve()], capture_output=True, text=True,
+                          timeout=60)
     assert done.returncode == 0, done.stderr
-    return sum(name in line for line in done.stdout.splitlines())
+    return done.stdout
+
+
+def count_events(folder, name=""):
+    return sum(name in line for line in read_events(folder).splitlines())
 
 
 def frames(parsed, name="a"):
@@ -189,3 +194,10 @@ def in_container(folder, size, *command):
         ["unshare", *(["--map-root-user"] if os.getuid() else []), "--mount", "--net", "--pid",
          "--fork", "--mount-proc", "--kill-child", "sh", "-c", script, folder, *map(str, command)],
         stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=60)
+
+
+def buffers():
+    """The files in /dev/shm that LTTng's consumer daemon holds."""
+    folders = [Path(f"/proc/{pid}/fd") for pid in harness.own_processes("lttng-consumerd")]
+    links = [link for folder in folders for link in folder.iterdir()]
+    return [path for path in map(os.path.realpath, links) if path.startswith("/dev/shm/shm-ust")]

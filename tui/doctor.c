@@ -13,6 +13,7 @@
 #include "consumers/lttng/scratch.h"
 #include "consumers/process/rights.h"
 #include "consumers/sampler/survey.h"
+#include "consumers/trace/reader.h"
 #include "core/base/alloc.h"
 #include "core/base/text.h"
 #include "core/model/json.h"
@@ -114,12 +115,35 @@ static json_t *ask(struct controller *controller, const char *command, struct er
     return NULL;
 }
 
+/* Asks the private relay daemon for its sessions, which takes babeltrace2's live plugin. */
+static bool try_viewer(const char *session_url, struct error *err)
+{
+    const char *path = strstr(session_url, "/host/");
+    struct pollset set = {0};
+    json_t *sessions = NULL;
+    char url[64];
+
+    text_clean(url, sizeof(url), session_url, path ? (size_t)(path - session_url) : 0);
+
+    struct relay_query *query = relay_query_start(url, err);
+
+    while (query && !relay_query_step(query, &set, &sessions, err)) {
+        pollset_clear(&set);
+        relay_query_watch(query, &set);
+        pollset_wait(&set);
+    }
+    relay_query_close(query);
+    pollset_free(&set);
+    json_decref(sessions);
+    return !error_is_set(err);
+}
+
 static void describe_tracing(const json_t *opened)
 {
     uint64_t buffer = (uint64_t)json_get_integer(opened, "buffer");
     const char *daemon = json_get_text(opened, "daemon");
 
-    row(VERDICT_OK, "live session", "made, started and removed");
+    row(VERDICT_OK, "live session", "made, seen by the viewer, started and removed");
     row(VERDICT_OK, "session daemon", "%s",
         json_is_true(json_object_get(opened, "alive")) ? "running" : "none ran, so one was started");
     if (text_starts_with(daemon, "root"))
@@ -148,7 +172,7 @@ static bool check_tracing(const struct config *config)
                                                     (json_int_t)config->buffer_size));
         opened = ask(&controller, "open", &err);
     }
-    if (opened)
+    if (opened && try_viewer(json_get_text(opened, "url"), &err))
         json_decref(ask(&controller, "start", &err));
     controller_stop(&controller, 3 * SECOND);
     if (error_is_set(&err))

@@ -115,14 +115,6 @@ static json_t *on_stop(struct state *state, json_t *request, struct error *err)
                      (json_int_t)tracing_count_traces(&state->tracing));
 }
 
-static json_t *on_retire(struct state *state, json_t *request, struct error *err)
-{
-    (void)request;
-    (void)err;
-    tracing_retire(&state->tracing);
-    return json_object();
-}
-
 static json_t *on_watch(struct state *state, json_t *request, struct error *err)
 {
     (void)err;
@@ -190,7 +182,7 @@ static void handle(struct state *state, json_t *request)
         handler_fn *run;
     } handlers[] = {
         {"configure", on_configure}, {"open", on_open},     {"start", on_start},
-        {"stop", on_stop},           {"retire", on_retire}, {"watch", on_watch},
+        {"stop", on_stop},           {"watch", on_watch},
         {"record", on_record},       {"list", on_list},     {"manage", on_manage},
     };
 

@@ -8,7 +8,6 @@
  *   open                                   url, daemon, alive (a daemon ran already), buffer
  *   start      (the private session)
  *   stop                                   traces
- *   retire     (destroys it, and leaves the relay daemon to be read to its end)
  *   watch      name ("" for everything)    none is sent, but see "mirror"
  *   record     folder ("" stops), max      none is sent, but see "unrecorded"
  *   list                                   as manage_list()

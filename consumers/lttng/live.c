@@ -11,8 +11,6 @@
 #define TICK (200 * MILLISECOND)
 #define FROZEN_AFTER SECOND            /* healthy streams speak every 50 ms */
 #define CLOCK_LAG (500 * MILLISECOND)  /* longer than a first event takes to arrive */
-#define LAST_WORDS (800 * MILLISECOND) /* the silence that ends the wait for a stopped session */
-#define RETIRING_PATIENCE (700 * MILLISECOND) /* a destroyed session closes its streams in 0.5 s */
 #define ATTACH_PATIENCE (5 * SECOND)
 #define HEALTHY_AFTER (500 * MILLISECOND)
 
@@ -264,32 +262,21 @@ static void step_running(struct live *live, const struct reader_status *status)
     } else if (status->state == READER_ENDED) {
         fail(live, "the live session ended: LTTng's consumer daemon died, or it was destroyed");
     } else if (live->quiet_ns >= (status->heard_ns ? FROZEN_AFTER : 2 * FROZEN_AFTER)) {
-        report_outage(live, "the live session froze, as it does when a program dies inside a "
-                            "tracepoint");
-        enter(live, LIVE_RETIRING, "retire");
+        fail(live, "the live session froze, as it does when a program dies inside a tracepoint");
     } else if (live->run->phase == PHASE_DRAINING) {
         live->stopped_ns = TIME_UNKNOWN;
         enter(live, LIVE_STOPPING, "stop");
     }
 }
 
-/* A frozen stream holds back the others' last events, until the session is destroyed. */
 static void step_stopping(struct live *live, const struct reader_status *status)
 {
     if (live->stopped_ns == TIME_UNKNOWN)
         return;
-    if (status->time_ns >= live->stopped_ns)
+    if (status->time_ns >= live->stopped_ns || status->state == READER_ENDED)
         enter(live, LIVE_DONE, NULL);
-    else if (status->state != READER_ATTACHED || live->quiet_ns >= LAST_WORDS)
-        enter(live, LIVE_RETIRING, "retire");
-}
-
-static void step_retiring(struct live *live, const struct reader_status *status)
-{
-    if (status->state == READER_ATTACHED && live->quiet_ns < RETIRING_PATIENCE)
-        return;
-    fail(live, "the session's last events could not be read, as when a program dies inside a "
-               "tracepoint");
+    else if (status->state == READER_FAILED || live->quiet_ns >= FROZEN_AFTER * 3 / 2)
+        fail(live, "the last events could not be read, as when a program dies inside a tracepoint");
 }
 
 /* Counts only time in which pipetop ran: after Ctrl-Z or a sleep, no stream has had its say. */
@@ -325,8 +312,6 @@ static void step_state(struct live *live)
         step_running(live, reader_status(live->reader));
     if (live->state == LIVE_STOPPING)
         step_stopping(live, reader_status(live->reader));
-    if (live->state == LIVE_RETIRING)
-        step_retiring(live, reader_status(live->reader));
     if (live->state == LIVE_DONE) {
         close_reader(live);
         live->run->source_ended = true;

@@ -11,7 +11,6 @@ enum live_state {
     LIVE_STARTING,
     LIVE_RUNNING,
     LIVE_STOPPING, /* the run is over: the session stops, and the viewer catches up */
-    LIVE_RETIRING, /* the session is destroyed, and what it held is read */
     LIVE_DONE,
 };
 

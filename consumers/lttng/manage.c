@@ -54,7 +54,8 @@ static int add_channel(const json_t *request)
     int code = -LTTNG_ERR_NOMEM;
 
     if (handle && channel) {
-        text_copy(channel->name, sizeof(channel->name), RULES_CHANNEL);
+        /* Left nameless it becomes RULES_CHANNEL, and the lttng command needs no -c for it. */
+        channel->name[0] = '\0';
         channel->enabled = 1;
         channel->attr.overwrite = json_is_true(json_object_get(request, "snapshot"));
         channel->attr.subbuf_size = (uint64_t)json_get_integer(request, "subbuffer");

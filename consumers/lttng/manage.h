@@ -24,6 +24,9 @@ call_fn manage_switch;
 /* Goes from the rules in "before" to "rules"; and to "trackers", if that is given. */
 call_fn manage_follow;
 
+/* Makes what a running session has written below "output" readable. */
+call_fn manage_flush_metadata;
+
 /* Destroys the live sessions of controllers that have gone. */
 call_fn manage_sweep;
 

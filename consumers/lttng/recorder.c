@@ -25,7 +25,7 @@ enum {
 struct stream {
     struct ring ring;
     size_t trace;
-    const char *name; /* in the ring's stem: "events_3_" */
+    const char *name; /* in the ring's stem: "channel0_3_" */
     int fd;           /* of its file in the newest segment; -1 until it has a packet there */
     off_t size;
 };
@@ -330,6 +330,9 @@ bool recorder_copy(struct recorder *recorder, struct error *err)
     for (size_t i = 0; copied && i < recorder->stream_count; i++) {
         struct stream *stream = &recorder->streams[i];
 
+        /* Packets without metadata would make the whole recording unreadable. */
+        if (!recorder->traces[stream->trace].metadata_size)
+            continue;
         for (int n = 0; copied && n < PACKETS_AT_ONCE; n++) {
             if (!ring_read(&stream->ring, &recorder->packet))
                 break;

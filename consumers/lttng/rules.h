@@ -6,7 +6,7 @@
 
 #include "consumers/lttng/call.h"
 
-#define RULES_CHANNEL "events"
+#define RULES_CHANNEL "channel0" /* the one that the lttng command uses by default */
 
 /* The rules of every plugin, or of the one named by `only`. */
 json_t *rules_of_plugins(const char *only);

@@ -126,6 +126,18 @@ static bool has_settled(struct tracing *tracing, json_t *session)
     return settled;
 }
 
+/* ROS 2 names things once, at start-up, so main will read them from the session's own trace. */
+static void prepare_names(struct tracing *tracing, const json_t *session, const json_t *rules)
+{
+    struct error ignored = {0};
+    bool of_ros = false;
+
+    for (size_t i = 0; i < json_array_size(rules); i++)
+        of_ros |= text_starts_with(json_get_text(json_array_get(rules, i), "name"), "ros2");
+    if (of_ros && session && !json_is_true(json_object_get(tracing->mirror, "found")))
+        json_decref(call_make(&tracing->caller, manage_flush_metadata, session, PATIENCE, &ignored));
+}
+
 json_t *tracing_mirror(struct tracing *tracing)
 {
     json_t *request = json_pack("{s:s,s:s}", "name", tracing->watched, "folder", tracing->folder);
@@ -149,6 +161,7 @@ json_t *tracing_mirror(struct tracing *tracing)
         struct error refusal = {0};
 
         empty = !json_array_size(rules);
+        prepare_names(tracing, session, rules);
         rules_add_patterns(rules, json_object_get(tracing->options, "events"));
         changed = follow(tracing, rules, json_object_get(session, "trackers"), &refusal);
         if (error_is_set(&refusal))

@@ -1,6 +1,5 @@
 """However pipetop ends, nothing of its own is left, and the user's sessions are as they were."""
 
-import os
 import shutil
 import signal
 import tempfile
@@ -45,17 +44,12 @@ def test_nothing_is_left(ending):
 
 
 def test_the_daemon_gives_the_buffers_back():
-    def buffers():
-        folders = [Path(f"/proc/{pid}/fd") for pid in harness.own_processes("lttng-consumerd")]
-        return [link for folder in folders for link in folder.iterdir()
-                if "/dev/shm" in os.path.realpath(link)]
-
     pipetop = Pipetop()
     tracing.await_tracing()
     Chatter("-f", 1).result()
-    assert buffers()
+    assert tracing.buffers()
     pipetop.finish()
-    harness.wait_for(lambda: not buffers(), "the buffers to be freed")
+    harness.wait_for(lambda: not tracing.buffers(), "the buffers to be freed")
 
 
 def test_the_next_run_sweeps_up_after_a_killed_controller():

@@ -3,7 +3,6 @@
 import json
 import re
 import signal
-import subprocess
 from pathlib import Path
 
 import pytest
@@ -15,7 +14,7 @@ from tracing import CHATTER, Chatter, Watcher
 
 
 def trace_bytes(folder):
-    return sum(path.stat().st_size for path in Path(folder).rglob("events_*"))
+    return sum(path.stat().st_size for path in Path(folder).rglob("channel0_*"))
 
 
 def test_the_stock_reader_finds_every_event():
@@ -58,7 +57,7 @@ def test_a_bound_keeps_the_newest_part():
     count = 150_000
     harness.report("--record", "run", "--record-max", "4M", "--", CHATTER, "-f", count, "-r", 50000)
     assert 1 << 20 < trace_bytes("run") <= 4 << 20
-    text = subprocess.run(["babeltrace2", "run"], capture_output=True, text=True, check=True).stdout
+    text = tracing.read_events("run")
     begun = [int(frame) for frame in re.findall(r'frame = (\d+), name = "a-in"', text)]
     assert begun[0] > 0 and begun[-1] == count - 1
 
@@ -75,7 +74,7 @@ def test_it_survives_the_death_of_pipetop():
 def test_it_survives_a_command_that_dies_inside_a_tracepoint():
     parsed = harness.report("--record", "run", "--", CHATTER, "-f", 200, "-d",
                             status=128 + signal.SIGKILL)
-    assert 0 < tracing.frames(parsed) == tracing.frames(harness.report("--replay", "run"))
+    assert 0 < tracing.frames(parsed) <= tracing.frames(harness.report("--replay", "run")) <= 200
     assert "inside a tracepoint" in harness.alerts(parsed, "tracing")[0]["message"]
 
 

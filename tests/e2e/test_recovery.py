@@ -80,6 +80,7 @@ def test_a_death_inside_a_tracepoint(running):
     await_recovery(pipetop)
     assert "inside a tracepoint" in pipetop.alerts("tracing")[0]
     assert_all_is_well(pipetop, steady)
+    harness.wait_for(lambda: not tracing.buffers(), "the frozen buffers to be freed")
 
 
 @pytest.mark.plain_only

@@ -1,6 +1,7 @@
 """The Sessions view, and --session."""
 
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,7 @@ import harness
 import tracing
 from harness import lttng, wait_for
 from terminal import Terminal
-from tracing import Chatter, Pipetop
+from tracing import Chatter, Pipetop, Watcher
 
 NAMES = "lttng_ust_statedump:procname"
 
@@ -177,6 +178,21 @@ def test_a_name_that_does_not_exist_stays_free():
         lttng("disable-event", "-u", "-s", "later", "--all-events")
         await_rules([])
         assert screen.quit() == 0
+
+
+def test_ros2_names_come_from_what_the_session_has_written():
+    lttng("create", "ros", "--output", Path.cwd() / "ros")
+    lttng("enable-channel", "-u", "--switch-timer=50000", "ros2")
+    lttng("add-context", "-u", "-t", "vpid", "-t", "vtid", "-t", "procname")
+    lttng("enable-event", "-u", "-c", "ros2", "ros2:*")
+    lttng("start")
+    subprocess.Popen([harness.PROGRAMS / "ros/nodes", "100000"])
+    wait_for(lambda: all(name in b"".join(map(Path.read_bytes, Path("ros").rglob("ros2_*[0-9]")))
+                         for name in (b"camera", b"detector", b"tracker", b"viewer")), "the names")
+    pipetop = Watcher("--session", "ros")
+    chain = "/camera(15ms),/detector(/image),/tracker(/boxes),/viewer(/tracks)"
+    wait_for(lambda: any(chain in harness.paths(one) for one in pipetop.reports()), "the chain")
+    pipetop.finish()
 
 
 def test_a_bad_name_is_refused():

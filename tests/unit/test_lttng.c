@@ -1,0 +1,151 @@
+/* The parts of the controller that need no daemon. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+#include "consumers/lttng/call.h"
+#include "consumers/lttng/ring.h"
+#include "consumers/lttng/saved.h"
+#include "consumers/lttng/scratch.h"
+#include "core/base/text.h"
+#include "core/model/json.h"
+#include "core/model/session.h"
+
+#define KIB UINT64_C(1024)
+#define MIB (1024 * KIB)
+
+static void buffers_fit_the_room(void **state)
+{
+    (void)state;
+    assert_int_equal(scratch_fit_subbuffer(0, 4096 * MIB, 12, 4 * KIB), 256 * KIB);
+    assert_int_equal(scratch_fit_subbuffer(0, 64 * MIB, 12, 4 * KIB), 128 * KIB);
+    assert_int_equal(scratch_fit_subbuffer(0, 64 * MIB, 256, 4 * KIB), 8 * KIB);
+    assert_int_equal(scratch_fit_subbuffer(8 * MIB, 64 * MIB, 4, 4 * KIB), MIB);
+    assert_int_equal(scratch_fit_subbuffer(UINT64_MAX, 64 * MIB, 4, 4 * KIB), MIB);
+    assert_int_equal(scratch_fit_subbuffer(1, 64 * MIB, 4, 64 * KIB), 64 * KIB);
+    assert_int_equal(scratch_fit_subbuffer(0, 64 * MIB, 256, 64 * KIB), 0);
+}
+
+static void only_our_own_leftovers_are_orphans(void **state)
+{
+    static const char *const others[] = {"pipetop",         "pipetop-20260101-120000", "pipetop-1-2-",
+                                         "pipetop-1-2-3-4", "pipetop-1-0-3",           "mine-1-2-3"};
+    char name[SCRATCH_NAME_BYTES];
+
+    (void)state;
+    for (size_t i = 0; i < sizeof(others) / sizeof(*others); i++)
+        assert_false(scratch_is_name(others[i]) || scratch_is_orphan(others[i]));
+
+    /* Nothing is known of a process in another namespace; and this one is no controller. */
+    assert_true(scratch_is_name("pipetop-1-2-3") && !scratch_is_orphan("pipetop-1-2-3"));
+    scratch_name(name, 1);
+    assert_true(scratch_is_orphan(name));
+}
+
+static void a_saved_session_is_described_safely(void **state)
+{
+    static const char xml[] =
+        "<sessions><session><name>s</name><domains><domain><type>KERNEL</type><channels><channel>"
+        "<name>k</name><enabled>true</enabled><subbuffer_size>4096</subbuffer_size>"
+        "<subbuffer_count>2</subbuffer_count><events><event><name>sched_*</name>"
+        "<filter>a &lt; 1 &amp;&amp;\nb</filter></event></events></channel></channels></domain>"
+        "</domains></session></sessions>";
+    json_t *listing = json_pack("{s:[o]}", "sessions", saved_parse(xml, strlen(xml)));
+    struct sessions sessions = {0};
+
+    (void)state;
+    sessions_load(&sessions, listing);
+    assert_int_equal(sessions.count, 1);
+    assert_string_equal(sessions.items->channels->domain, "kernel");
+    assert_int_equal(sessions.items->channels->bytes, 8192);
+    assert_string_equal(sessions.items->channels->rules->text, "sched_*  if a < 1 &&?b");
+    assert_false(session_discarded(sessions.items).valid);
+    sessions_free(&sessions);
+    json_decref(listing);
+    for (size_t length = 0; length < strlen(xml); length++)
+        assert_null(saved_parse(xml, length));
+}
+
+/* Appends `bytes` of a 256-byte packet with 100 bytes of content. */
+static void write_packet(const char *stem, int file, uint64_t sequence, size_t bytes)
+{
+    uint64_t words[32] = {0xc1fc1fc1, [6] = 800, 2048, sequence};
+    char path[SCRATCH_PATH_BYTES];
+    FILE *out = fopen(text_format(path, sizeof(path), "%s%d", stem, file), "ae");
+
+    assert_non_null(out);
+    assert_int_equal(fwrite(words, 1, bytes, out), bytes);
+    fclose(out);
+}
+
+static uint64_t next_sequence(struct ring *ring, struct packet *packet)
+{
+    uint64_t words[9];
+
+    assert_true(ring_read(ring, packet));
+    assert_int_equal(packet->size, 104);
+    memcpy(words, packet->bytes, sizeof(words));
+    assert_int_equal(words[7], 104 * 8);
+    return words[8];
+}
+
+static void a_ring_is_read_in_order_and_whole(void **state)
+{
+    char folder[] = "/tmp/ring-XXXXXX";
+    struct ring ring = {.stem = text_new("%s/c_0_", mkdtemp(folder)), .fd = -1};
+    struct packet packet = {0};
+
+    (void)state;
+    assert_false(ring_read(&ring, &packet));
+    write_packet(ring.stem, 0, 9, 256);
+    write_packet(ring.stem, 3, 7, 256);
+    write_packet(ring.stem, 3, 8, 256);
+    write_packet(ring.stem, 0, 10, 200);
+    for (uint64_t expected = 7; expected <= 9; expected++)
+        assert_int_equal(next_sequence(&ring, &packet), expected);
+    assert_false(ring_read(&ring, &packet));
+
+    /* The writer has lapped us. */
+    write_packet(ring.stem, 1, 30, 256);
+    write_packet(ring.stem, 2, 20, 256);
+    assert_int_equal(next_sequence(&ring, &packet), 20);
+    assert_int_equal(next_sequence(&ring, &packet), 30);
+    ring_close(&ring);
+    free(packet.bytes);
+    scratch_remove(folder);
+}
+
+static json_t *hang(const json_t *request, struct error *err)
+{
+    (void)request;
+    (void)err;
+    pause();
+    return NULL;
+}
+
+static void a_call_that_hangs_is_given_up(void **state)
+{
+    struct error err = {0};
+
+    (void)state;
+    assert_null(call_make(NULL, hang, NULL, 10 * MILLISECOND, &err));
+    assert_non_null(strstr(err.text, "no answer"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(buffers_fit_the_room),
+        cmocka_unit_test(only_our_own_leftovers_are_orphans),
+        cmocka_unit_test(a_saved_session_is_described_safely),
+        cmocka_unit_test(a_ring_is_read_in_order_and_whole),
+        cmocka_unit_test(a_call_that_hangs_is_given_up),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
