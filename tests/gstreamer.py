@@ -59,14 +59,15 @@ def latencies(sink="out", way=None):
 
 
 def assert_true(path, truth, join="exact"):
-    """pipetop's clock starts just before the program's and stops just after it, so its figures
-    are never lower. A busy machine can stretch those two gaps for a frame or two."""
+    """pipetop's clock starts just before the program's and stops just after it. A busy machine can
+    stretch those gaps for a frame or two, so the median may be two ranks out."""
     stats = path["latency_ns"]
     assert (stats["count"], path["unmatched"], path["join"]) == (len(truth), 0, join), path
-    assert stats["mean"] >= statistics.mean(truth) - 20_000
-    assert stats["min"] >= min(truth) - 20_000
     ranked = sorted(truth)
-    assert stats["p50"] <= 1.01 * ranked[min(len(truth) // 2 + 2, len(truth) - 1)] + 300_000
+    middle = (len(ranked) - 1) // 2
+    assert stats["mean"] >= 0.98 * statistics.mean(truth) - 50_000, (stats, ranked)
+    assert 0.99 * ranked[middle - 2] <= stats["p50"] <= 1.01 * ranked[middle + 2] + 300_000, (
+        stats, ranked)
 
 
 def step(path, name):

@@ -26,8 +26,7 @@ struct link {
 };
 
 struct thread {
-    GstClockTime push_began;
-    bool push_probed; /* pad probes run before the peer sees this push */
+    GstClockTime probes_began; /* of the push in progress; 0 if it meets no pad probe */
     unsigned link_count;
     struct link links[LINK_SLOTS];
 };

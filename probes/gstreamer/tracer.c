@@ -94,12 +94,16 @@ static void enter(GstClockTime now, GstPad *pad, GstBuffer *buffer, guint index)
     /* A copy of a buffer shares its memory, so that says more than the buffer's own address. */
     const GstMemory *memory =
         gst_buffer_n_memory(buffer) ? gst_buffer_peek_memory(buffer, 0) : NULL;
-    int64_t probes_ns = thread->push_probed ? (int64_t)(now - thread->push_began) : 0;
     int64_t early_ns = link->to_base_sink && index == 0 ? earliness(link, pad, buffer) : 0;
 
-    thread->push_probed = false;
     if (link->from_compositor)
         tell_selection(pad);
+
+    /* Read last, since the viewer counts it back from the event's own time. */
+    GstClockTime began = thread->probes_began;
+    int64_t probes_ns = began ? (int64_t)(gst_util_get_timestamp() - began) : 0;
+
+    thread->probes_began = 0;
     lttng_ust_do_tracepoint(pipetop_gst, enter, link->sink, buffer, memory,
                             running_time(link, buffer->pts), index, probes_ns, early_ns);
 }
@@ -149,13 +153,11 @@ static void on_push(GObject *self, GstClockTime now, GstPad *pad, void *data)
 
     (void)self;
     (void)data;
-    if (!thread)
-        return;
-    if (!GST_IS_PROXY_PAD(pad)) {
-        thread->push_began = now;
-        thread->push_probed = false;
-    }
-    thread->push_probed |= pad->num_probes > 0 && thread->push_began != 0;
+    (void)now;
+    if (thread && !GST_IS_PROXY_PAD(pad))
+        thread->probes_began = 0;
+    if (thread && !thread->probes_began && pad->num_probes > 0)
+        thread->probes_began = gst_util_get_timestamp();
 }
 
 static void on_event(GObject *self, GstClockTime now, GstPad *pad, GstEvent *event)

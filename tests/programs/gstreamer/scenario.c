@@ -228,6 +228,7 @@ int main(int argc, char **argv)
         return 2;
     /* A pipeline with no end is read while it runs. In others, writing would blur the times. */
     setvbuf(log_file, buffer, strstr(argv[3], "num-buffers=-1") ? _IOLBF : _IOFBF, sizeof(buffer));
+    g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
     gst_init(NULL, NULL);
     birth = gst_caps_new_empty_simple("timestamp/x-birth");
     for (int round = 0; round < (strcmp(argv[2], "rebuild") == 0 ? ROUNDS : 1); round++)
