@@ -177,7 +177,7 @@ class Relay:
         harness.lttng("create", name, "--live=50000", *self.options)
         harness.lttng("enable-channel", "-u", *channel_options, "all")
         harness.lttng("enable-event", "-u", "-c", "all", "pipetop:*")
-        harness.lttng("add-context", "-u", "-t", "vpid", "-t", "vtid")
+        harness.lttng("add-context", "-u", "-t", "vpid", "-t", "vtid", "-t", "pid_ns")
         harness.lttng("start")
 
 
@@ -197,7 +197,7 @@ def in_container(folder, size, *command):
 
 
 def buffers():
-    """The files in /dev/shm that LTTng's consumer daemon holds."""
+    """Links to the files in /dev/shm that LTTng's consumer daemon holds."""
     folders = [Path(f"/proc/{pid}/fd") for pid in harness.own_processes("lttng-consumerd")]
     links = [link for folder in folders for link in folder.iterdir()]
-    return [path for path in map(os.path.realpath, links) if path.startswith("/dev/shm/shm-ust")]
+    return [link for link in links if os.path.realpath(link).startswith("/dev/shm/shm-ust")]

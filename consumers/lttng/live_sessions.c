@@ -77,8 +77,7 @@ void live_sessions_step(struct live *live, const struct pollset *set)
 static void prime(struct live *live, const char *folder)
 {
     static const char *const start_up_events[] = {
-        "ros2:*_init",      "ros2:*_added",     "ros2:*_register",
-        "ros2:*_link_node", "ros2:rclcpp_*_to_*", "ros2:rclcpp_construct_*", NULL,
+        "ros2*_init", "ros2*_added", "ros2*_register", "ros2*_link_node", "ros2*:rclcpp_*_to_*", "ros2*_construct_*", "dds:create_*", NULL,
     };
     struct error ignored = {0};
 
