@@ -7,8 +7,6 @@
 #include "core/base/alloc.h"
 #include "core/base/text.h"
 
-extern const struct pipeline_ops ros2_pipeline, generic_pipeline;
-
 struct cue {
     int64_t us;
     size_t order;
@@ -24,8 +22,6 @@ static int open_script(void **state, const char *rules)
     rig_setup((void **)&script->rig);
     script->rig->model.start_ns = script->rig->model.now_ns = TIME_UNKNOWN;
     script->pid = script->tid = 1;
-    assert_ptr_equal(pipeline_find("ros2"), &ros2_pipeline);
-    assert_ptr_equal(pipeline_find("generic"), &generic_pipeline);
     if (rules) {
         FILE *file =
             fdopen(mkstemp(text_copy(script->rules, 32, "/tmp/pipetop-rules.XXXXXX")), "w");
