@@ -145,13 +145,15 @@ static void describe_tracing(const json_t *opened)
 
     row(VERDICT_OK, "live session", "made, seen by the viewer, started and removed");
     row(VERDICT_OK, "session daemon", "%s",
-        json_is_true(json_object_get(opened, "alive")) ? "running" : "none ran, so one was started");
+        json_is_true(json_object_get(opened, "alive")) ? "running"
+                                                       : "none ran, so one was started");
     if (text_starts_with(daemon, "root"))
         row(VERDICT_OK, "permissions", "the daemon is %s", daemon);
     else
         row(VERDICT_LIMITED, "permissions",
             "the daemon is %s. To see other users' too, log in again after:\n"
-            "sudo lttng-sessiond --daemonize\nsudo usermod -aG tracing $USER", daemon);
+            "sudo lttng-sessiond --daemonize\nsudo usermod -aG tracing $USER",
+            daemon);
     row(buffer < BUFFER_DEFAULT ? VERDICT_LIMITED : VERDICT_OK, "buffers",
         "%s for each of %ju CPUs; /dev/shm has %s free%s", units_bytes((double)buffer).text,
         (uintmax_t)scratch_cpus(), units_bytes((double)scratch_free_bytes("/dev/shm")).text,

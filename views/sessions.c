@@ -26,8 +26,8 @@ struct state {
     struct table table;
     struct list lower; /* the rules, or the programs */
     bool in_lower, programs;
-    bool snapshot;    /* the session being named is a flight recorder */
-    char doomed[256]; /* the session that the question is about; the list may change meanwhile */
+    bool snapshot;     /* the session being named is a flight recorder */
+    char doomed[256];  /* the session that the question is about; the list may change meanwhile */
     char created[256]; /* to be selected when it appears */
 };
 
@@ -203,8 +203,8 @@ static bool draw_summary(const struct view_context *context, struct area *area)
         y = draw_wrapped(*area, 1, y, STYLE_FAINT, "Daemon: %s. Programs with tracepoints: %zu.",
                          model->daemon, sessions->program_count);
     if (sessions->missing)
-        y = draw_wrapped(*area, 1, y, STYLE_WARN, "There is no session %s yet.%s", sessions->watched,
-                         is_remote(context) ? "" : " Press c to create it.");
+        y = draw_wrapped(*area, 1, y, STYLE_WARN, "There is no session %s yet.%s",
+                         sessions->watched, is_remote(context) ? "" : " Press c to create it.");
     if (sessions->problem[0])
         y = draw_wrapped(*area, 1, y, STYLE_BAD, "Out of date: %s", sessions->problem);
     else if (!sessions->listed)
@@ -229,8 +229,8 @@ static void sessions_draw(void *self, struct view_context *context, struct area 
         }
     }
 
-    int rows = is_remote(context) ? area.height
-                                  : MIN((int)sessions->count + 2, MAX(area.height / 2, 2));
+    int rows =
+        is_remote(context) ? area.height : MIN((int)sessions->count + 2, MAX(area.height / 2, 2));
 
     table_draw(&state->table, &spec, area_cut_top(&area, rows), sessions, sessions->count,
                context->filter);

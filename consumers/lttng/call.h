@@ -15,7 +15,8 @@ struct caller {
     void *context;
 };
 
-/* The answer, which the caller releases (JSON's null if there was none); or NULL and `err`. `caller` may be NULL. */
+/* The answer, which the caller releases (JSON's null if there was none); or NULL and `err`.
+ * `caller` may be NULL. */
 json_t *call_make(const struct caller *caller, call_fn *function, const json_t *request,
                   int64_t patience_ns, struct error *err);
 

@@ -111,8 +111,7 @@ static json_t *on_stop(struct state *state, json_t *request, struct error *err)
 {
     (void)request;
     tracing_call(&state->tracing, manage_stop, err);
-    return json_pack("{s:I}", "traces",
-                     (json_int_t)tracing_count_traces(&state->tracing));
+    return json_pack("{s:I}", "traces", (json_int_t)tracing_count_traces(&state->tracing));
 }
 
 static json_t *on_watch(struct state *state, json_t *request, struct error *err)
@@ -182,8 +181,8 @@ static void handle(struct state *state, json_t *request)
         handler_fn *run;
     } handlers[] = {
         {"configure", on_configure}, {"open", on_open},     {"start", on_start},
-        {"stop", on_stop},           {"watch", on_watch},
-        {"record", on_record},       {"list", on_list},     {"manage", on_manage},
+        {"stop", on_stop},           {"watch", on_watch},   {"record", on_record},
+        {"list", on_list},           {"manage", on_manage},
     };
 
     for (size_t i = 0; i < ARRAY_LEN(handlers); i++) {
@@ -208,10 +207,11 @@ static void check_tracing(struct state *state)
     size_t traces = tracing_count_traces(tracing);
 
     if (tracing->relayd.pid && !relayd_is_alive(&tracing->relayd))
-        channel_send(&state->main, json_pack("{s:s,s:I}", "is", "relay-died", "serial", state->serial));
-    if (traces > state->traces)
         channel_send(&state->main,
-                     json_pack("{s:s,s:I,s:I}", "is", "traces", "serial", state->serial, "count", (json_int_t)traces));
+                     json_pack("{s:s,s:I}", "is", "relay-died", "serial", state->serial));
+    if (traces > state->traces)
+        channel_send(&state->main, json_pack("{s:s,s:I,s:I}", "is", "traces", "serial",
+                                             state->serial, "count", (json_int_t)traces));
     state->traces = traces;
     state->check_at = clock_monotonic() + CHECK_PERIOD;
 }

@@ -140,10 +140,10 @@ bool sessiond_replace(pid_t pid, struct error *err)
     /* Another pipetop may have done it already. */
     if (pid <= 0 || sessiond_pid() == pid) {
         if (pid <= 0 || sessiond_is_used() || kill(pid, SIGTERM) < 0)
-            return error_set(err,
-                             "LTTng's consumer daemon has died, and the session daemon cannot trace "
-                             "until it is restarted. That ends its sessions, so it is left to you: "
-                             "run lttng save, then kill lttng-sessiond");
+            return error_set(
+                err, "LTTng's consumer daemon has died, and the session daemon cannot trace "
+                     "until it is restarted. That ends its sessions, so it is left to you: "
+                     "run lttng save, then kill lttng-sessiond");
         for (int waits = 0; waits < 200 && sessiond_pid() == pid; waits++)
             usleep(10000);
     }

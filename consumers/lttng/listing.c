@@ -35,7 +35,8 @@ json_t *manage_find(const json_t *request, struct error *err)
         char safe[LTTNG_NAME_MAX];
 
         if (!is_pipetops(&sessions[i]))
-            json_array_append_new(names, json_string(text_copy(safe, sizeof(safe), sessions[i].name)));
+            json_array_append_new(names,
+                                  json_string(text_copy(safe, sizeof(safe), sessions[i].name)));
         if (strcmp(sessions[i].name, name) == 0)
             found = saved_read(name, json_get_text(request, "folder"), err);
     }

@@ -9,8 +9,8 @@
 #include "core/model/json.h"
 
 #define TICK (200 * MILLISECOND)
-#define FROZEN_AFTER SECOND            /* healthy streams speak every 50 ms */
-#define CLOCK_LAG (500 * MILLISECOND)  /* longer than a first event takes to arrive */
+#define FROZEN_AFTER SECOND           /* healthy streams speak every 50 ms */
+#define CLOCK_LAG (500 * MILLISECOND) /* longer than a first event takes to arrive */
 #define ATTACH_PATIENCE (5 * SECOND)
 #define HEALTHY_AFTER (500 * MILLISECOND)
 
@@ -68,7 +68,8 @@ static void report_outage(struct live *live, const char *cause)
 
     if (live->was_ready && !live->outage)
         live->outage = alerts_raise(&model->alerts, ALERT_TRACING, model->now_ns,
-                                    "%s; the figures so far are kept", cause)->id;
+                                    "%s; the figures so far are kept", cause)
+                           ->id;
 }
 
 static void end_outage(struct live *live)
@@ -161,7 +162,8 @@ static void on_opened(struct live *live, const json_t *answer)
 
     if (alert && !json_is_true(json_object_get(answer, "alive"))) {
         text_copy(alert->message, sizeof(alert->message),
-                  "LTTng's session daemon died, ending all its sessions, and running programs take " "5 s to find the new one; the figures so far are kept");
+                  "LTTng's session daemon died, ending all its sessions, and running programs take "
+                  "5 s to find the new one; the figures so far are kept");
         alerts_touch(&model->alerts, alert);
     }
     text_copy(model->daemon, sizeof(model->daemon), json_get_text(answer, "daemon"));
@@ -236,7 +238,8 @@ static void step_attaching(struct live *live, const struct reader_status *status
         if (time_in_state(live) > ATTACH_PATIENCE)
             fail(live, "the viewer cannot attach to pipetop's relay daemon; run pipetop --doctor");
     } else if (status->state != READER_ATTACHED) {
-        fail(live, status->state == READER_FAILED ? status->cause.text : "the session ended at once");
+        fail(live,
+             status->state == READER_FAILED ? status->cause.text : "the session ended at once");
     } else if (live->started) {
         on_running(live);
     } else if (!priming) {
@@ -264,7 +267,6 @@ static void step_running(struct live *live, const struct reader_status *status)
     } else if (live->quiet_ns >= (status->heard_ns ? FROZEN_AFTER : 2 * FROZEN_AFTER)) {
         fail(live, "the live session froze, as it does when a program dies inside a tracepoint");
     } else if (live->run->phase == PHASE_DRAINING) {
-        live->stopped_ns = TIME_UNKNOWN;
         enter(live, LIVE_STOPPING, "stop");
     }
 }
@@ -375,7 +377,10 @@ static void live_finish(void *self)
     struct live *live = self;
 
     if (live->state != LIVE_DONE)
-        report_outage(live, "pipetop was too far behind to read the last events");
+        report_outage(live,
+                      live->stopped_ns == TIME_UNKNOWN
+                          ? "the last events may be missing: LTTng's session daemon did not answer"
+                          : "pipetop was too far behind to read the last events");
 }
 
 static void live_close(void *self)
@@ -399,7 +404,12 @@ static void *live_open(struct run *run, struct error *err)
 
     struct live *live = xcalloc(1, sizeof(*live));
 
-    *live = (struct live){.run = run, .controller = CONTROLLER_NONE, .now_ns = clock_monotonic()};
+    *live = (struct live){
+        .run = run,
+        .controller = CONTROLLER_NONE,
+        .now_ns = clock_monotonic(),
+        .stopped_ns = TIME_UNKNOWN,
+    };
     if (!live_sessions_open(live, err) || !live_record_open(live, err) ||
         !start_controller(live, err)) {
         live_close(live);

@@ -1,4 +1,5 @@
-/* Main's part of recording: where it goes, and telling the user. The controller does the copying. */
+/* Main's part of recording: where it goes, and telling the user. The controller does the copying.
+ */
 #include <dirent.h>
 #include <errno.h>
 #include <limits.h>
@@ -44,7 +45,8 @@ static bool begin(struct live *live, const char *path, struct error *err)
     if (folder && !taken && access(path, W_OK | X_OK) == 0)
         live->recording = realpath(path, NULL);
     if (taken)
-        error_set(err, "%s is not empty, and a recording never overwrites; name a new folder", path);
+        error_set(err, "%s is not empty, and a recording never overwrites; name a new folder",
+                  path);
     else if (!live->recording)
         error_set(err, "cannot record in %s: %s; name a new folder where you can write", path,
                   strerror(errno));

@@ -37,8 +37,8 @@ bool live_sessions_open(struct live *live, struct error *err)
 void live_sessions_resend(struct live *live)
 {
     live->list_at_ns = 0;
-    live_send(live, json_pack("{s:s,s:s}", "do", "watch", "name",
-                              live->run->model->sessions.watched));
+    live_send(live,
+              json_pack("{s:s,s:s}", "do", "watch", "name", live->run->model->sessions.watched));
 }
 
 static bool wants_list(const struct live *live)
@@ -77,7 +77,8 @@ void live_sessions_step(struct live *live, const struct pollset *set)
 static void prime(struct live *live, const char *folder)
 {
     static const char *const start_up_events[] = {
-        "ros2*_init", "ros2*_added", "ros2*_register", "ros2*_link_node", "ros2*:rclcpp_*_to_*", "ros2*_construct_*", "dds:create_*", NULL,
+        "ros2*_init",          "ros2*_added",       "ros2*_register", "ros2*_link_node",
+        "ros2*:rclcpp_*_to_*", "ros2*_construct_*", "dds:create_*",   NULL,
     };
     struct error ignored = {0};
 
@@ -118,8 +119,8 @@ static void note_missing(struct model *model, const json_t *names)
     if (!json_array_size(names))
         text_append(text, sizeof(text), "\nThe daemon has no other session.");
     for (size_t i = 0; i < MIN(json_array_size(names), NAMES_SHOWN); i++)
-        text_append(text, sizeof(text), "%s%s", i ? ", " : "\nSessions: ",
-                    json_string_value(json_array_get(names, i)));
+        text_append(text, sizeof(text), "%s%s",
+                    i ? ", " : "\nSessions: ", json_string_value(json_array_get(names, i)));
     if (json_array_size(names) > NAMES_SHOWN)
         text_append(text, sizeof(text), " and %zu more", json_array_size(names) - NAMES_SHOWN);
     append_old_traces(text, sizeof(text), name);
@@ -149,11 +150,13 @@ static void on_mirror(struct live *live, const json_t *news)
     else if (found && json_is_true(json_object_get(news, "empty")))
         model_note(model, NOTE_FACT, "session",
                    "Session %s has no user-space rule that is on. To add one: lttng enable-event "
-                   "-s %s -u 'PROVIDER:*'", name, name);
+                   "-s %s -u 'PROVIDER:*'",
+                   name, name);
     else if (json_get_integer(news, "unmirrored"))
         model_note(model, NOTE_FACT, "session",
                    "Only the user-space rules of session %s are watched. For its kernel and "
-                   "logging events, use --replay on its trace.", name);
+                   "logging events, use --replay on its trace.",
+                   name);
     else
         model_drop_note(model, "session");
     if (found)
@@ -221,11 +224,11 @@ bool live_sessions_request(struct live *live, const struct request *request)
         else if (live->state != LIVE_RUNNING)
             model_notice(live->run->model, "Tracing is not up; try again in a moment");
         else
-            live_send(live, json_pack("{s:s,s:s,s:s,s:s,s:b,s:b,s:o}", "do", "manage", "action",
-                                      actions[i].action, "name", request->name, "key",
-                                      request->detail, "on", request->number != 0, "snapshot",
-                                      request->number != 0, "done",
-                                      json_sprintf("%s %s", actions[i].done, request->name)));
+            live_send(live,
+                      json_pack("{s:s,s:s,s:s,s:s,s:b,s:b,s:o}", "do", "manage", "action",
+                                actions[i].action, "name", request->name, "key", request->detail,
+                                "on", request->number != 0, "snapshot", request->number != 0,
+                                "done", json_sprintf("%s %s", actions[i].done, request->name)));
         return true;
     }
     return false;

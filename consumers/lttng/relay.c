@@ -26,16 +26,17 @@ struct relay {
 static bool parse_address(struct relay *relay, const char *address, struct error *err)
 {
     const char *host = text_starts_with(address, "net://") ? address + strlen("net://") : address;
-    size_t length = strspn(host, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_");
+    size_t length =
+        strspn(host, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.-_");
     const char *port = host[length] == ':' ? host + length + 1 : DEFAULT_PORT;
     char *end = NULL;
     long number = strtol(port, &end, 10);
 
     if (!length || length > 255 || (host[length] && host[length] != ':') || *end || number < 1 ||
         number > UINT16_MAX)
-        return error_set(err,
-                         "--relay takes HOST or HOST:PORT, with a name or an IPv4 address, not '%s'",
-                         address);
+        return error_set(
+            err, "--relay takes HOST or HOST:PORT, with a name or an IPv4 address, not '%s'",
+            address);
     text_format(relay->url, sizeof(relay->url), "net://%.*s:%ld", (int)length, host, number);
     return true;
 }
@@ -83,13 +84,15 @@ static void attach(struct relay *relay, const json_t *session)
     if (json_get_integer(session, "clients")) {
         model_note(model, NOTE_FACT, "relay",
                    "Session %s has a viewer already, and a relay daemon allows only one. pipetop "
-                   "attaches when that one leaves.", relay->wanted);
+                   "attaches when that one leaves.",
+                   relay->wanted);
         return;
     }
     model_drop_note(model, "relay");
     relay->timer_ns = CLAMP(json_get_integer(session, "timer_us"), 0, UINT32_MAX) * MICROSECOND;
     relay->heard_ns = relay->quiet_ns = 0;
-    relay->reader = reader_open_live(relay->run, json_get_text(session, "url"), &relay->run->failure);
+    relay->reader =
+        reader_open_live(relay->run, json_get_text(session, "url"), &relay->run->failure);
 }
 
 static void explain_choice(struct relay *relay, size_t matches)
@@ -112,7 +115,8 @@ static void explain_choice(struct relay *relay, size_t matches)
         model_note(model, NOTE_FACT, "relay",
                    "No live session streams to %s. On the other machine:\n"
                    "  lttng create NAME --live=50000 --set-url=net://RELAY-HOST\n"
-                   "  lttng enable-event -u -a\n  lttng start", model->config->relay);
+                   "  lttng enable-event -u -a\n  lttng start",
+                   model->config->relay);
 }
 
 static void choose(struct relay *relay, const json_t *found)
@@ -152,7 +156,8 @@ static void take_answer(struct relay *relay, const json_t *found, const struct e
         error_set(&relay->run->failure,
                   "no relay daemon answers at %s (%s); check that lttng-relayd runs there, and "
                   "that its viewer port can be reached: ssh -L " DEFAULT_PORT
-                  ":localhost:" DEFAULT_PORT " HOST", relay->url, err->text);
+                  ":localhost:" DEFAULT_PORT " HOST",
+                  relay->url, err->text);
     }
 }
 

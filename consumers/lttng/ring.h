@@ -7,9 +7,9 @@
 #include <sys/types.h>
 
 struct ring {
-    char *stem;    /* a file's path, less its number in the ring */
-    int fd;        /* the file being read, which the daemon may have unlinked; -1 before the first */
-    off_t offset;  /* of the next packet */
+    char *stem;   /* a file's path, less its number in the ring */
+    int fd;       /* the file being read, which the daemon may have unlinked; -1 before the first */
+    off_t offset; /* of the next packet */
     uint64_t next; /* one more than the last packet's sequence number */
 };
 

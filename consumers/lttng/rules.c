@@ -10,9 +10,9 @@
 
 /* Providers that would flood the buffers, and hold no pipeline. */
 static const char *const system_events[] = {
-    "lttng_ust_statedump:*", "lttng_ust_lib:*",        "lttng_ust_dl:*", "lttng_ust_libc:*",
-    "lttng_ust_pthread:*",   "lttng_ust_cyg_profile*", "lttng_jul:*",    "lttng_log4j*",
-    "lttng_python:*",
+    "lttng_ust_statedump:*", "lttng_ust_lib:*",     "lttng_ust_dl:*",
+    "lttng_ust_libc:*",      "lttng_ust_pthread:*", "lttng_ust_cyg_profile*",
+    "lttng_jul:*",           "lttng_log4j*",        "lttng_python:*",
 };
 
 static bool holds(const json_t *rules, const json_t *rule)
@@ -109,17 +109,18 @@ static bool set_rule(const char *session, const json_t *rule, bool on, struct er
     const char **names = xcalloc(count + 1, sizeof(*names));
 
     if (has(rule, "domain", "KERNEL"))
-        domain = (struct lttng_domain){.type = LTTNG_DOMAIN_KERNEL, .buf_type = LTTNG_BUFFER_GLOBAL};
+        domain =
+            (struct lttng_domain){.type = LTTNG_DOMAIN_KERNEL, .buf_type = LTTNG_BUFFER_GLOBAL};
     if (!*channel)
         channel = RULES_CHANNEL;
     for (size_t i = 0; i < count; i++)
         names[i] = json_string_value(json_array_get(exclusions, i));
 
     struct lttng_handle *handle = lttng_create_handle(session, &domain);
-    int code = on ? lttng_enable_event_with_exclusions(handle, &event, channel,
-                                                       *filter ? filter : NULL, (int)count,
-                                                       (char **)names)
-                  : lttng_disable_event_ext(handle, &event, channel, NULL);
+    int code =
+        on ? lttng_enable_event_with_exclusions(handle, &event, channel, *filter ? filter : NULL,
+                                                (int)count, (char **)names)
+           : lttng_disable_event_ext(handle, &event, channel, NULL);
 
     lttng_destroy_handle(handle);
     free(names);
@@ -143,8 +144,7 @@ static bool enable_namesakes(const char *session, const json_t *rules, const jso
     return true;
 }
 
-bool rules_change(const char *session, const json_t *before, const json_t *after,
-                  struct error *err)
+bool rules_change(const char *session, const json_t *before, const json_t *after, struct error *err)
 {
     /* New ones first, so that an event wanted both before and after is never off. */
     for (size_t i = 0; i < json_array_size(after); i++)
@@ -182,7 +182,8 @@ static bool track(const char *session, enum lttng_process_attr attribute, const 
 {
     struct lttng_process_attr_tracker_handle *tracker = NULL;
 
-    if (lttng_session_get_tracker_handle(session, LTTNG_DOMAIN_UST, attribute, &tracker) != LTTNG_OK)
+    if (lttng_session_get_tracker_handle(session, LTTNG_DOMAIN_UST, attribute, &tracker) !=
+        LTTNG_OK)
         return false;
 
     /* Changing the policy empties the set. */

@@ -19,7 +19,8 @@ uint64_t rules_key(const json_t *rule);
 
 /*
  * These call lttng-ctl, so belong in a `call_fn`. A rule that names no channel is in RULES_CHANNEL.
- * Makes `after` the enabled rules of a session that has `before`, touching no name that it need not.
+ * Makes `after` the enabled rules of a session that has `before`, touching no name that it need
+ * not.
  */
 bool rules_change(const char *session, const json_t *before, const json_t *after,
                   struct error *err);

@@ -29,9 +29,9 @@ static const xmlNode *first_child(const xmlNode *parent)
 
 static const xmlNode *child(const xmlNode *parent, const char *name)
 {
-    EACH_CHILD (node, parent)
-        if (strcmp((const char *)node->name, name) == 0)
-            return node;
+    EACH_CHILD(node, parent)
+    if (strcmp((const char *)node->name, name) == 0)
+        return node;
     return NULL;
 }
 
@@ -61,8 +61,8 @@ static json_t *parse_rule(const xmlNode *event, const char *domain, const char *
 {
     json_t *exclusions = json_array();
 
-    EACH_CHILD (exclusion, child(event, "exclusions"))
-        json_array_append_new(exclusions, json_string(content(exclusion)));
+    EACH_CHILD(exclusion, child(event, "exclusions"))
+    json_array_append_new(exclusions, json_string(content(exclusion)));
     return json_pack("{s:s,s:s,s:s,s:s,s:b,s:s,s:I,s:s,s:o}", "domain", domain, "channel", channel,
                      "name", text_of(event, "name"), "type", text_of(event, "type"), "enabled",
                      says(event, "enabled", "true"), "level_type", text_of(event, "loglevel_type"),
@@ -77,8 +77,8 @@ static json_t *parse_channel(const xmlNode *channel, const char *domain)
     uint64_t bytes = (uint64_t)number_of(channel, "subbuffer_size") *
                      (uint64_t)number_of(channel, "subbuffer_count");
 
-    EACH_CHILD (event, child(channel, "events"))
-        json_array_append_new(rules, parse_rule(event, domain, name));
+    EACH_CHILD(event, child(channel, "events"))
+    json_array_append_new(rules, parse_rule(event, domain, name));
     return json_pack("{s:s,s:s,s:b,s:b,s:I,s:o}", "domain", domain, "name", name, "enabled",
                      says(channel, "enabled", "true"), "overwrite",
                      says(channel, "overwrite_mode", "OVERWRITE"), "bytes", (json_int_t)bytes,
@@ -100,10 +100,9 @@ static void parse_trackers(const xmlNode *domain, json_t *trackers)
 
         json_t *values = json_array();
 
-        EACH_CHILD (value, child(tracker, "process_attr_values"))
-            json_array_append_new(values, child(value, "name")
-                                              ? json_string(text_of(value, "name"))
-                                              : json_integer(number_of(value, "id")));
+        EACH_CHILD(value, child(tracker, "process_attr_values"))
+        json_array_append_new(values, child(value, "name") ? json_string(text_of(value, "name"))
+                                                           : json_integer(number_of(value, "id")));
         json_object_set_new(trackers, attributes[i], values);
     }
 }
@@ -130,9 +129,10 @@ json_t *saved_parse(const char *xml, size_t length)
         json_t *channels = json_array();
         json_t *trackers = json_object();
 
-        EACH_CHILD (domain, child(session, "domains")) {
-            EACH_CHILD (channel, child(domain, "channels"))
-                json_array_append_new(channels, parse_channel(channel, text_of(domain, "type")));
+        EACH_CHILD(domain, child(session, "domains"))
+        {
+            EACH_CHILD(channel, child(domain, "channels"))
+            json_array_append_new(channels, parse_channel(channel, text_of(domain, "type")));
             if (says(domain, "type", "UST"))
                 parse_trackers(domain, trackers);
         }
@@ -183,7 +183,9 @@ json_t *saved_read(const char *session, const char *folder, struct error *err)
 
     unlink(path);
     if (!parsed)
-        error_set(err, "cannot read the rules of session %s: the daemon saved nothing in %s; run "
-                       "pipetop where the daemon runs", session, folder);
+        error_set(err,
+                  "cannot read the rules of session %s: the daemon saved nothing in %s; run "
+                  "pipetop where the daemon runs",
+                  session, folder);
     return parsed;
 }

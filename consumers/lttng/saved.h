@@ -4,9 +4,9 @@
 #include "consumers/lttng/call.h"
 
 /*
- * {"channels": [{"domain", "name", "enabled", "overwrite", "bytes", "rules"}], "trackers", "output"}.
- * Rules are as in rules.h. "trackers" has a list of ids and names for each of "vpid", "vuid" and
- * "vgid" that is limited. NULL if the text is no saved session.
+ * {"channels": [{"domain", "name", "enabled", "overwrite", "bytes", "rules"}], "trackers",
+ * "output"}. Rules are as in rules.h. "trackers" has a list of ids and names for each of "vpid",
+ * "vuid" and "vgid" that is limited. NULL if the text is no saved session.
  */
 json_t *saved_parse(const char *xml, size_t length);
 

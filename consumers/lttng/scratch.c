@@ -67,7 +67,8 @@ bool scratch_is_orphan(const char *name)
         return true;
 
     /* The number may be a zombie's, or another program's by now. */
-    FILE *file = fopen(text_format(text, sizeof(text), "/proc/%d/cmdline", (int)parts[PART_PID]), "re");
+    FILE *file =
+        fopen(text_format(text, sizeof(text), "/proc/%d/cmdline", (int)parts[PART_PID]), "re");
 
     if (!file)
         return false;
@@ -76,13 +77,15 @@ bool scratch_is_orphan(const char *name)
     return strcmp(text, "pipetop-controller") != 0;
 }
 
-/* NULL for a place that is not set. */
+/* NULL for a place that is not set, or whose name would spoil a glob. */
 static const char *place(int index)
 {
     const char *places[PLACES] = {"/dev/shm", getenv("XDG_RUNTIME_DIR"), "/run", getenv("TMPDIR"),
                                   "/tmp"};
 
-    return places[index] && places[index][0] == '/' ? places[index] : NULL;
+    const char *path = places[index];
+
+    return path && path[0] == '/' && !strpbrk(path, "*?[\\") ? path : NULL;
 }
 
 uint64_t scratch_free_bytes(const char *path)
@@ -142,7 +145,8 @@ void scratch_sweep(void)
             struct stat status;
 
             if (scratch_is_orphan(entry->d_name) &&
-                snprintf(path, sizeof(path), "%s/%s", place(i), entry->d_name) < (int)sizeof(path) &&
+                snprintf(path, sizeof(path), "%s/%s", place(i), entry->d_name) <
+                    (int)sizeof(path) &&
                 lstat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid())
                 scratch_remove(path);
         }

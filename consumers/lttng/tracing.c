@@ -135,7 +135,8 @@ static void prepare_names(struct tracing *tracing, const json_t *session, const 
     for (size_t i = 0; i < json_array_size(rules); i++)
         of_ros |= text_starts_with(json_get_text(json_array_get(rules, i), "name"), "ros2");
     if (of_ros && session && !json_is_true(json_object_get(tracing->mirror, "found")))
-        json_decref(call_make(&tracing->caller, manage_flush_metadata, session, PATIENCE, &ignored));
+        json_decref(
+            call_make(&tracing->caller, manage_flush_metadata, session, PATIENCE, &ignored));
 }
 
 json_t *tracing_mirror(struct tracing *tracing)

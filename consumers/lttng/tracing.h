@@ -7,7 +7,7 @@
 /* Set `caller` in a zeroed one. */
 struct tracing {
     struct caller caller;
-    json_t *options; /* the "configure" request */
+    json_t *options;   /* the "configure" request */
     char watched[256]; /* the session to mirror; empty for none */
 
     unsigned serial;

@@ -2,8 +2,8 @@
  * A two-stage pipeline, NAME-in then NAME-out, for tests of tracing itself. It prints "ready", and
  * at its end, or on SIGTERM or SIGINT, what it did by its own clock.
  *
- *   -n NAME    -f FRAMES (0: no end)    -r FRAMES_A_SECOND (0: flat out)    -i IDS (then they repeat)
- *   -w MICROSECONDS between the stages  -t three events of its own provider with each frame
+ *   -n NAME    -f FRAMES (0: no end)    -r FRAMES_A_SECOND (0: flat out)    -i IDS (then they
+ * repeat) -w MICROSECONDS between the stages  -t three events of its own provider with each frame
  *   -g wait for SIGUSR1 before the first frame      -d die inside a tracepoint after the last
  */
 #define LTTNG_UST_TRACEPOINT_CREATE_PROBES
@@ -77,7 +77,8 @@ static void run(const struct plan *plan, pipetop_stage *first, pipetop_stage *se
 
         pipetop_begin(first, frame);
         pipetop_end(first, frame);
-        for (struct timespec left = {.tv_nsec = plan->wait_us * 1000}; left.tv_nsec && nanosleep(&left, &left) < 0;)
+        for (struct timespec left = {.tv_nsec = plan->wait_us * 1000};
+             left.tv_nsec && nanosleep(&left, &left) < 0;)
             continue;
         pipetop_begin(second, frame);
         pipetop_end(second, frame);

@@ -33,8 +33,9 @@ static void buffers_fit_the_room(void **state)
 
 static void only_our_own_leftovers_are_orphans(void **state)
 {
-    static const char *const others[] = {"pipetop",         "pipetop-20260101-120000", "pipetop-1-2-",
-                                         "pipetop-1-2-3-4", "pipetop-1-0-3",           "mine-1-2-3"};
+    static const char *const others[] = {"pipetop",       "pipetop-20260101-120000",
+                                         "pipetop-1-2-",  "pipetop-1-2-3-4",
+                                         "pipetop-1-0-3", "mine-1-2-3"};
     char name[SCRATCH_NAME_BYTES];
 
     (void)state;
