@@ -80,7 +80,8 @@ void chrome_header(const struct display *display, struct area line)
 
     x = draw_mode(display, line, x) + 2;
     text_copy(parts[0].text, size, units_clock(model_elapsed(model, display->context.now_ns)).text);
-    text_format(parts[1].text, size, "window %s", window_name(display->window));
+    text_format(parts[1].text, size, "window %s",
+                window_name(display->page->ops->whole_run ? WINDOW_ALL : display->window));
     if (display_is_replay(display) || model->command_state == COMMAND_ENDED)
         text_format(parts[2].text, size, "%s events", figure_count(model->events_read).text);
     else
@@ -253,6 +254,8 @@ static size_t add_hints(const struct display *display, struct binding *hints, si
 
         if (hint.action == ACTION_FILTER &&
             (!display->page->ops->filters || display->page->filter[0]))
+            continue;
+        if (hint.action == ACTION_WINDOW && display->page->ops->whole_run)
             continue;
         if (hint.action == ACTION_FREEZE && display->context.frozen)
             hint.hint = "go on";

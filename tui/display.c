@@ -181,6 +181,16 @@ static void quit(struct display *display)
         view_request(&display->context, REQUEST_QUIT);
 }
 
+static void change_window(struct display *display)
+{
+    if (display->page->ops->whole_run) {
+        say(display, "This view always covers the whole run.");
+        return;
+    }
+    display->window = (enum window)((display->window + 1) % (WINDOW_ALL + 1));
+    display->fresh = false;
+}
+
 static void seek(struct display *display, double share, bool relative)
 {
     const struct model *model = display->context.model;
@@ -250,8 +260,7 @@ static void act_on_screen(struct display *display, int action, int key)
                 context, path_beside(context->snapshot, context->path, action == ACTION_NEXT_PATH));
         break;
     case ACTION_WINDOW:
-        display->window = (enum window)((display->window + 1) % (WINDOW_ALL + 1));
-        display->fresh = false;
+        change_window(display);
         break;
     case ACTION_FILTER:
         display->help = false;

@@ -151,7 +151,7 @@ static const struct column columns[] = {
     [ENDED] = {"ENDED", 13, .number = true, .optional = 1},
     [LATENCY] = {"LATENCY", 8, .number = true},
     [EXTRA] = {"EXTRA", 8, .number = true, .optional = 2},
-    [CAUSE] = {"MOST OF THE EXTRA", 24, .grows = true},
+    [CAUSE] = {"WHERE", 24, .grows = true},
 };
 
 static const struct table_spec spec = {columns, ARRAY_LEN(columns), fill_cell, frame_id,
@@ -342,6 +342,7 @@ const struct view_ops frames_view = {
     .state_size = sizeof(struct frames),
     .filters = true,
     .wants_detail = true,
+    .whole_run = true,
     .bindings = bindings,
     .draw = draw,
     .act = act,

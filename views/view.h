@@ -53,6 +53,7 @@ struct view_ops {
     size_t state_size;   /* `self` starts as that many zeroed bytes */
     bool filters;        /* it heeds the context's `filter`, so / works in it */
     bool wants_detail;
+    bool whole_run; /* its figures ignore the window, so the header must not name one */
 
     /*
      * Its own keys, which come before the common ones in tui/keys.c; may be NULL. Bind K_ENTER to

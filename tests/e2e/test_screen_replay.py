@@ -2,9 +2,11 @@
 
 import json
 import re
+import signal
 
 import pytest
 
+import harness
 from terminal import Terminal, nanoseconds
 
 TIME = r"[\d.]+[num]?s"
@@ -130,11 +132,9 @@ def test_time_travel(nodes):
         screen.wait("paused", "2.31s / 4.20s")
 
         screen.press("0")
-        screen.wait("paused", "0.00s / 4.20s", "Alerts ")
-        screen.press("A")
-        screen.wait("paused", "Alerts(1)", "is broken")
+        screen.wait("paused", "0.00s / 4.20s", "Alerts ", "No path up to this moment")
 
-        screen.press("G", "3", "W")
+        screen.press("3", "W")
         screen.until(lambda now: (ended := re.search(r"^> +\d+ +00:00:([\d.]+)", now, re.M))
                      and (here := re.search(r"paused.* ([\d.]+)s /", now))
                      and abs(float(ended[1]) - float(here[1])) < 0.011, "the worst frame")
@@ -149,6 +149,18 @@ def test_time_travel(nodes):
         screen.press("+++++", "Space")
         screen.wait("at end  x8", "4397 events")
         assert screen.quit() == 3
+
+
+def test_jumping_to_the_next_alert():
+    program = harness.PROGRAMS / "replay_load"
+    harness.report("--record", "run", "--no-backtrace", "--", program, 50, 1, 1000, "crash",
+                   status=128 + signal.SIGSEGV)
+    with Terminal("--replay", "run") as screen:
+        screen.wait("at end", "SIGSEGV")
+        screen.press("0")
+        screen.wait("paused", "6Alerts ")
+        screen.press("A")
+        screen.wait("Alerts(1)", "SIGSEGV", "latency: 50 frames")
 
 
 def test_the_graph_of_a_loop(data):

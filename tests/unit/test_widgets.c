@@ -83,8 +83,8 @@ static void a_sparkline_keeps_peaks_and_gaps(void **state)
     char out[32];
 
     (void)state;
-    assert_string_equal(sparkline(out, sizeof(out), 6, values, 6, 0), "▁█  ▄▁");
-    assert_string_equal(sparkline(out, sizeof(out), 3, values, 6, 0), "█ ▄");
+    assert_string_equal(sparkline(out, sizeof(out), 6, values, 6, 0), "▁█··▄▁");
+    assert_string_equal(sparkline(out, sizeof(out), 3, values, 6, 0), "█·▄");
 }
 
 static void a_histogram_shows_a_lone_outlier_and_the_budget(void **state)

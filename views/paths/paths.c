@@ -14,6 +14,10 @@ enum {
     PLOT_ROWS_MIN = 7,
     SIDE_BY_SIDE_WIDTH = 70
 };
+enum {
+    ROOMY_WIDTH = 100,
+    FIGURES_WIDTH = 51
+};                       /* the columns that an 80-column screen has, when roomy */
 enum { LONG_TAIL = 10 }; /* times the median, past which a linear axis would show one bar */
 enum { PATH, RATE, P50, MEAN, P99, MAXIMUM, DROPPED, FLYING, JOIN, RECENT, COLUMN_COUNT };
 
@@ -197,8 +201,22 @@ static const struct column columns[] = {
     [RECENT] = {"", 10, .unsorted = true, .optional = 4},
 };
 
+/* Of the rows' whole names that fit in `room`. Such a name is worth more than an extra column. */
+static int widest_name(const struct paths *self, int room)
+{
+    int widest = 0;
+
+    for (size_t i = 0; i < self->count; i++) {
+        const struct path *path = self->rows[i].path;
+        int width = canvas_text_width(path->key) + 2 * (int)path->step_count;
+
+        widest = width <= room ? MAX(widest, width) : widest;
+    }
+    return widest;
+}
+
 /* The history grows with the run, ten seconds at a time, so that a short run still fills it. */
-static void describe_table(struct paths *self, const struct view_context *context)
+static void describe_table(struct paths *self, const struct view_context *context, int width)
 {
     int64_t tens = model_elapsed(context->model, context->now_ns) / (10 * SECOND);
 
@@ -206,6 +224,9 @@ static void describe_table(struct paths *self, const struct view_context *contex
     memcpy(self->columns, columns, sizeof(columns));
     self->columns[RECENT].title =
         text_format(self->history_title, sizeof(self->history_title), "LAST %d s", self->seconds);
+    for (size_t i = 0; width >= ROOMY_WIDTH && i < COLUMN_COUNT; i++)
+        self->columns[i].width += columns[i].number;
+    self->columns[PATH].width = MAX(columns[PATH].width, widest_name(self, width - FIGURES_WIDTH));
     self->spec = (struct table_spec){self->columns, COLUMN_COUNT, fill_cell, row_id, 0};
 }
 
@@ -234,7 +255,7 @@ static void draw_table(struct paths *self, struct view_context *context, struct 
     bool awaited = context->path_id && context->path->id != context->path_id &&
                    !self->table.moved && self->table.pinned;
 
-    describe_table(self, context);
+    describe_table(self, context, area.width);
     table_draw(&self->table, &self->spec, area, self, self->count, "");
 
     const struct row *row = selected_row(self);

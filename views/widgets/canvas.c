@@ -313,6 +313,18 @@ void area_restyle(struct area area, unsigned style)
             cell_at(area, x, y)->style = style;
 }
 
+void area_highlight(struct area area, unsigned style)
+{
+    for (int y = 0; y < area.height; y++) {
+        for (int x = 0; x < area.width; x++) {
+            struct cell *cell = cell_at(area, x, y);
+
+            if ((cell->code < U'▁' || cell->code > U'▓') && cell->code != U'·')
+                cell->style = style;
+        }
+    }
+}
+
 void area_copy(struct area area, int y, const struct canvas *from)
 {
     size_t width = (size_t)MIN(area.width, from->width);

@@ -93,5 +93,8 @@ int area_right(struct area area, int end, int y, unsigned style, const char *tex
 void area_clear(struct area area);
 void area_restyle(struct area area, unsigned style);
 
+/* As area_restyle(), but meters and sparklines stay as they are: reversed, they would mislead. */
+void area_highlight(struct area area, unsigned style);
+
 /* Lays a canvas of the area's width over it, from row `y`: the way to scroll a chart. */
 void area_copy(struct area area, int y, const struct canvas *from);

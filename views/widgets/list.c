@@ -51,7 +51,7 @@ void list_mark(const struct list *list)
         struct area row = area_part(list->area, 0, y, list->area.width, 1);
 
         area_text(row, 0, 0, STYLE_PLAIN, ">");
-        area_restyle(row, STYLE_ACCENT | STYLE_REVERSE);
+        area_highlight(row, STYLE_ACCENT | STYLE_REVERSE);
     }
     draw_scrollbar(list->area, list->top, list->end - list->top, list->count);
 }

@@ -10,7 +10,7 @@
 
 enum { TEXT_MAX = 4096, EIGHTHS = 8 };
 
-static const char *const rising[] = {" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
+static const char *const rising[] = {"·", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
 
 struct figure figure_count(uint64_t count)
 {
