@@ -54,6 +54,8 @@ void engine_detect_stalls(struct engine *engine, bool on)
 void engine_forget(struct engine *engine, int64_t until_ns)
 {
     engine->blind_until_ns = MAX(engine->blind_until_ns, until_ns);
+    if (time_is_sane(engine->model->now_ns))
+        gaps_add(&engine->gaps, engine->model->now_ns, until_ns);
     for (size_t i = 0; i < engine->stage_count; i++) {
         struct stage *stage = engine->stages[i];
 

@@ -8,6 +8,7 @@
 #pragma once
 
 #include "core/engine/figures.h"
+#include "core/engine/gaps.h"
 
 enum {
     KEEP_SPANS = 2048,          /* ended spans that a stage keeps... */
@@ -179,6 +180,7 @@ struct engine {
     struct sampled *sampled; /* in this walk */
     size_t keep;             /* ended spans that a stage keeps */
     int64_t blind_until_ns;
+    struct gaps gaps;
     int64_t interval_start_ns, aged_ns;
     bool detect_stalls;
 

@@ -36,16 +36,17 @@ static struct metric rate_of(const struct scope *scope, uint64_t count, int64_t 
                           ? window_first_second(scope->window, scope->now_ns) * SECOND
                       : scope->window == WINDOW_INTERVAL ? scope->engine->interval_start_ns
                                                          : TIME_UNKNOWN;
+    const struct gaps *gaps = &scope->engine->gaps;
     double frames = (double)count;
 
     if (first_ns < from_ns)
-        return ratio(frames * 1e9, (double)(MAX(scope->now_ns, last_ns) - from_ns));
+        return ratio(frames * 1e9, gaps_watched(gaps, from_ns, MAX(scope->now_ns, last_ns)));
     if (count < 2)
         return (struct metric){0};
 
     /* The time after the last frame counts only once the next one is overdue. */
-    double length = (double)(last_ns - first_ns);
-    double silence = (double)(scope->now_ns - last_ns) - length / (frames - 1);
+    double length = gaps_watched(gaps, first_ns, last_ns);
+    double silence = gaps_watched(gaps, last_ns, scope->now_ns) - length / (frames - 1);
 
     return ratio((frames - 1) * 1e9, length + (scope->window == WINDOW_ALL ? 0 : MAX(silence, 0)));
 }

@@ -48,6 +48,22 @@ static void windows_hold_only_their_own_frames(void **state)
     assert_false(look(rig, WINDOW_60S)->steps[1].mean_work_ns.valid);
 }
 
+static void a_gap_does_not_lower_the_rate(void **state)
+{
+    struct rig *rig = *state;
+
+    /* Of each second, the latter half is lost: more gaps than are kept apart. */
+    for (int64_t n = 0; n < 30000; n++) {
+        rig_tick(rig, n * 10);
+        if (n % 100 == 50)
+            engine_forget(rig->engine, (n + 50) * 10 * MILLISECOND);
+        add_frame(rig, (uint64_t)n, n * 10, 1);
+    }
+    assert_int_equal(look(rig, WINDOW_ALL)->latency.moments.count, 15000);
+    assert_float_equal(look(rig, WINDOW_ALL)->rate.value, 100, 0.1);
+    assert_float_equal(look(rig, WINDOW_10S)->rate.value, 100, 0.1);
+}
+
 static void skipped_frames_are_left_out_and_ties_go_to_the_latest(void **state)
 {
     static const int64_t latencies[] = {90, 1, 5, 7, 5, 7, 6, 80, 2, 70};
@@ -202,6 +218,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         RIG_TEST(windows_hold_only_their_own_frames),
+        RIG_TEST(a_gap_does_not_lower_the_rate),
         RIG_TEST(skipped_frames_are_left_out_and_ties_go_to_the_latest),
         RIG_TEST(the_slowest_frames_are_kept_in_order),
         RIG_TEST(an_interval_and_a_reset_start_afresh),
