@@ -48,7 +48,8 @@ def boxes(glyph: str, count: int) -> Iterator[Box]:
             return
         for x in range(0, width, WIDTH):
             shapes = {"l": (x, top, left + size, size), "r": (x + left, top, WIDTH - left, size),
-                      "u": (x + left, 0, size, top + size), "d": (x + left, top, size, HEIGHT - top)}
+                      "u": (x + left, 0, size, top + size),
+                      "d": (x + left, top, size, HEIGHT - top)}
             yield from (shapes[arm] for arm in arms)
 
 
@@ -70,7 +71,8 @@ class Picture:
             count = len(list(same))
             parts = list(boxes(glyph, count))
             for left, top, width, height in parts:
-                self.shapes[ink, SHADES.get(glyph, 1)] += outline((x + left, y + top, width, height))
+                box = (x + left, y + top, width, height)
+                self.shapes[ink, SHADES.get(glyph, 1)] += outline(box)
             if not parts and glyph != " ":
                 places += [x + i * WIDTH for i in range(count)]
                 letters += glyph * count

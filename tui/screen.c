@@ -7,12 +7,12 @@
 #include "tui/display.h"
 #include "tui/terminal.h"
 
-#define DATA_INTERVAL (100 * MILLISECOND)
+#define DATA_INTERVAL (125 * MILLISECOND)
 #define NOTICE_TIME (5 * SECOND)
 
 enum {
     ESCAPE_WAIT_MS = 20, /* for the rest of a sequence, before Esc is taken for itself */
-    URGENCY = 5,         /* an alert waits this many times less than other data */
+    URGENCY = 10,        /* an alert waits this many times less than other data */
     REST_PER_WORK = 10,  /* a huge graph is drawn less often, so that reading keeps up */
 };
 

@@ -19,7 +19,7 @@ def test_the_demo_with_freeze_reset_and_windows():
     with Terminal("--demo") as screen:
         screen.wait("LIVE", "window 10 s", "camera … infer … display", "camera › preview › display",
                     "exact join", "CPU █")
-        screen.wait_match(r"work █+ +2\d\.\dms ◀")
+        assert nanoseconds(screen.wait_match(r"infer .*\n.* work \S+ +([\d.]+m?s)")[1]) > 20e6
         screen.until(lambda now: frames(now) >= 30, "30 frames")
         screen.press("Space")
         screen.wait("FROZEN", "Space go on")
@@ -58,7 +58,7 @@ def test_a_held_frame_comes_first_and_its_stage_is_blamed(tmp_path):
 @pytest.mark.parametrize("locale", ["C.UTF-8", "C"])
 def test_hostile_names_are_harmless(locale):
     with Terminal("--", SHAPES, "hostile", columns=100, rows=30, env={"LC_ALL": locale}) as screen:
-        text = screen.wait("ENDED", "?]0;owned??[2Jesc", "bad???utf", "wwww", "20 frames")
+        text = screen.wait("240 events", "?]0;owned??[2Jesc", "bad???utf", "wwww", "20 frames")
         if locale != "C":
             assert "src › 推論器" in text and "src › café" in text
             ends = {next(x for x in range(99, 0, -1) if screen.cell(x, y).data == "s")

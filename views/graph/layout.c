@@ -45,6 +45,7 @@ struct work {
 
 /* The nodes of one layer of one part, and the links that leave them. */
 struct rank {
+    size_t part;
     size_t *nodes;
     size_t count;
     struct link *links;
@@ -451,12 +452,13 @@ static struct rank *make_ranks(struct work *work, size_t *order, size_t *count)
         qsort_r(work->links, work->link_count, sizeof(*work->links), compare_links, work);
     for (size_t i = 0; i < work->node_count; i++) {
         if (i == 0 || compare_places(work, order[i - 1], order[i]) != 0)
-            ranks[(*count)++] = (struct rank){.nodes = &order[i]};
+            ranks[(*count)++] =
+                (struct rank){.part = work->nodes[order[i]].part, .nodes = &order[i]};
 
         struct rank *rank = &ranks[*count - 1];
 
         rank->count++;
-        for (; link < work->link_count &&
+        for (; work->links && link < work->link_count &&
                compare_places(work, work->links[link].upper, order[i]) == 0;
              link++)
             rank->links = &work->links[link] - rank->link_count++;
@@ -488,8 +490,7 @@ void layout_run(struct layout *layout)
     struct rank *ranks = make_ranks(&work, order, &count);
 
     for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count &&
-               work.nodes[*ranks[end].nodes].part == work.nodes[*ranks[first].nodes].part)
+        while (end < count && ranks[end].part == ranks[first].part)
             end++;
         place_part(&work, &ranks[first], end - first, &shelf);
     }

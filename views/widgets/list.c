@@ -88,7 +88,7 @@ bool scroll_act(struct scroll *scroll, const struct input *input)
 
 void draw_scrollbar(struct area area, size_t top, size_t shown, size_t total)
 {
-    if (shown >= total || area.height < 1)
+    if (total == 0 || shown >= total || area.height < 1)
         return;
 
     size_t height = (size_t)area.height;
