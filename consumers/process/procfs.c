@@ -69,6 +69,7 @@ bool proc_status(pid_t pid, struct proc_status *status)
         .nested = last != NULL,
         .dumping_core = proc_number(text, "CoreDumping:") == 1,
         .ignored = strtoull(value_of(text, "SigIgn:"), NULL, 16),
+        .blocked = strtoull(value_of(text, "SigBlk:"), NULL, 16),
         .caught = strtoull(value_of(text, "SigCgt:"), NULL, 16),
     };
     text_clean(status->name, sizeof(status->name), name, strcspn(name, "\n"));

@@ -17,7 +17,7 @@ struct proc_status {
     pid_t inner_pid; /* as it sees itself */
     bool nested;     /* in a pid namespace below ours */
     bool dumping_core;
-    uint64_t ignored, caught; /* see proc_signal_bit() */
+    uint64_t ignored, caught, blocked; /* see proc_signal_bit() */
 };
 
 /* Reads the start of a file into a string. False, with `out` empty, if there is nothing to read. */

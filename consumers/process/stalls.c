@@ -1,5 +1,6 @@
 #include "consumers/process/stalls.h"
 
+#include <signal.h>
 #include <string.h>
 
 #include "consumers/process/procfs.h"
@@ -10,6 +11,22 @@ int32_t stalls_host_pid(const struct model *model, const struct alert *alert)
     const struct process *process = processes_find(&model->processes, alert->pid_ns, alert->pid);
 
     return process && !process->ended ? process->host_pid : 0;
+}
+
+/*
+ * Some handlers never return: gst-launch's waits for a debugger. A handler blocks its own signal,
+ * whereas a thread that blocks signals on purpose blocks the faults all alike.
+ */
+static const char *remark_on(const struct proc_status *status)
+{
+    bool selective = !(status->blocked & proc_signal_bit(SIGILL));
+
+    if (status->dumping_core)
+        return ", writing a core";
+    if (selective && (status->blocked & proc_signal_bit(SIGSEGV)))
+        return ", in a handler for SIGSEGV";
+    return selective && (status->blocked & proc_signal_bit(SIGBUS)) ? ", in a handler for SIGBUS"
+                                                                    : "";
 }
 
 static void look(struct model *model, struct alert *alert)
@@ -24,8 +41,7 @@ static void look(struct model *model, struct alert *alert)
         return;
     tid = pid == alert->pid ? alert->tid : proc_find_thread(pid, alert->tid);
     if (tid && proc_status(tid, &status)) {
-        text_format(state, sizeof(state), "%s%s", status.state,
-                    status.dumping_core ? ", writing a core" : "");
+        text_format(state, sizeof(state), "%s%s", status.state, remark_on(&status));
         proc_read(wait, sizeof(wait), "/proc/%d/task/%d/wchan", pid, tid);
         if (!wait[0] || strcmp(wait, "0") == 0)
             text_copy(wait, sizeof(wait),

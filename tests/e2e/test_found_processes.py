@@ -105,6 +105,13 @@ def test_a_stall_names_the_stage_shows_its_thread_gives_a_stack_on_a_key_and_cle
         assert program.wait(20) == 0
 
 
+def test_a_fault_handler_that_never_returns_is_shown_as_such():
+    with Terminal("--", VICTIM, "handler-wait", rows=40) as screen:
+        screen.wait("display has been on frame")
+        screen.press("6", "b")
+        screen.wait("S (sleeping), in a handler for SIGSEGV", "write_nowhere")
+
+
 def test_a_silent_source_is_the_one_stall_and_is_in_the_report():
     parsed = harness.report("--duration", "3s", "--", VICTIM, "silent")
     (alert,) = parsed["alerts"]

@@ -1,6 +1,7 @@
 #include "consumers/process/keeper/policy.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <link.h>
@@ -120,30 +121,53 @@ enum program_kind policy_for_command(const char *name)
     }
 }
 
-enum program_kind policy_for_process(pid_t pid)
+static bool is_our_own(int fd)
+{
+    struct stat its;
+    struct stat ours;
+
+    return fstat(fd, &its) == 0 && stat("/proc/self/exe", &ours) == 0 &&
+           its.st_dev == ours.st_dev && its.st_ino == ours.st_ino;
+}
+
+static bool has_sanitizer_preloaded(pid_t pid)
 {
     char *settings = xcalloc(ENVIRONMENT_MAX + 1, 1);
     bool preloaded = false;
-    char path[64];
-    struct stat its;
-    struct stat ours;
 
     proc_read(settings, ENVIRONMENT_MAX, "/proc/%d/environ", pid);
     for (const char *at = settings; *at; at += strlen(at) + 1)
         preloaded |= strncmp(at, "LD_PRELOAD=", 11) == 0 && preloads_a_sanitizer(at);
     free(settings);
+    return preloaded;
+}
+
+enum program_kind policy_for_process(pid_t pid)
+{
+    char path[64];
+
     snprintf(path, sizeof(path), "/proc/%d/exe", pid);
 
-    /* It is still the keeper's copy, on its way to the command. */
-    if (stat(path, &its) == 0 && stat("/proc/self/exe", &ours) == 0 && its.st_dev == ours.st_dev &&
-        its.st_ino == ours.st_ino)
-        return PROGRAM_LAUNCHER;
-    return preloaded ? PROGRAM_SANITIZED : policy_for_file(path);
+    /* Held open, so that an exec meanwhile cannot make two files look like one. */
+    int fd = open(path, O_PATH | O_CLOEXEC);
+
+    if (fd < 0)
+        return errno == EACCES ? PROGRAM_PLAIN : PROGRAM_GONE;
+    snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+
+    /* Our own file is the keeper's copy, on its way to the command. */
+    enum program_kind kind = is_our_own(fd)                 ? PROGRAM_LAUNCHER
+                             : has_sanitizer_preloaded(pid) ? PROGRAM_SANITIZED
+                                                            : policy_for_file(path);
+
+    close(fd);
+    return kind;
 }
 
 const char *policy_reason(enum program_kind kind)
 {
     return kind == PROGRAM_SANITIZED    ? "it is a sanitizer build, which prints its own"
            : kind == PROGRAM_PRIVILEGED ? "it is setuid or has capabilities, which tracing drops"
+           : kind == PROGRAM_GONE       ? "it ended before it could be traced"
                                         : "it is a script or a wrapper, which is not traced";
 }

@@ -8,6 +8,7 @@ enum program_kind {
     PROGRAM_LAUNCHER,   /* a script or a wrapper: it may become a setuid program at any moment */
     PROGRAM_SANITIZED,  /* LeakSanitizer needs ptrace for itself */
     PROGRAM_PRIVILEGED, /* setuid, setgid or file capabilities, which tracing would drop */
+    PROGRAM_GONE,
 };
 
 /* Of the file that execvp() would run. */

@@ -55,7 +55,7 @@ static void consider(struct scout *scout, struct tracer *tracer, enum program_ki
     scout->look_at_ns = INT64_MAX;
     if (kind == PROGRAM_LAUNCHER && age < PATIENCE)
         scout->look_at_ns = now_ns + CLAMP(age / 16, 2 * MILLISECOND, PERIOD_MAX);
-    else
+    else if (kind != PROGRAM_GONE)
         tracer_offer(tracer, scout->command, kind);
 }
 

@@ -132,6 +132,17 @@ static void handle_and_quit(void)
     write_nowhere();
 }
 
+static void wait_in_handler(int number)
+{
+    sleep((unsigned)number * 10);
+}
+
+static void handle_and_wait(void)
+{
+    signal(SIGSEGV, wait_in_handler);
+    write_nowhere();
+}
+
 KEPT static void wait_for_resume(void)
 {
     while (access("resume", F_OK) != 0)
@@ -183,6 +194,7 @@ int main(int argc, char **argv)
         {"survive", survive},
         {"survive-abort", survive_then_abort},
         {"handler-exit", handle_and_quit},
+        {"handler-wait", handle_and_wait},
         {"stall", stall},
         {"silent", fall_silent},
         {"idle", idle},
