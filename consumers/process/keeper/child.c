@@ -2,8 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "consumers/process/procfs.h"
@@ -13,6 +16,23 @@
 
 #define GRACE_PERIOD (5 * SECOND)
 #define LOOK_PERIOD (20 * MILLISECOND)
+
+bool child_search_path(const char *name, int mode, char *path, size_t size)
+{
+    const char *folders = getenv("PATH");
+
+    for (const char *at = folders ? folders : "/bin:/usr/bin";; at++) {
+        int length = (int)strcspn(at, ":");
+        struct stat info;
+
+        snprintf(path, size, "%.*s%s%s", length, at, length ? "/" : "", name);
+        if (access(path, mode) == 0 && stat(path, &info) == 0 && S_ISREG(info.st_mode))
+            return true;
+        at += length;
+        if (!*at)
+            return false;
+    }
+}
 
 /* The keeper leads the session, as a shell would, so the command's end hangs up on no one. */
 static void take_terminal(int terminal)
@@ -50,7 +70,12 @@ static _Noreturn void become(char **words, const char *options, int terminal, co
     execvp(words[1], words + 1);
 
     int cause = errno;
+    char path[PATH_MAX];
 
+    /* One unreadable folder in PATH makes every missing program look forbidden. */
+    if (cause == EACCES && !strchr(words[1], '/') &&
+        !child_search_path(words[1], F_OK, path, sizeof(path)))
+        cause = ENOENT;
     _exit(write(fault, &cause, sizeof(cause)) > 0 && cause == ENOENT ? 127 : 126);
 }
 

@@ -15,6 +15,9 @@ struct child {
     int64_t kill_at_ns, look_at_ns;
 };
 
+/* Finds the first file of that name in PATH that access() allows in that mode. */
+bool child_search_path(const char *name, int mode, char *path, size_t size);
+
 /*
  * Forks, and holds the child at the gate. `words` are settings, "--" and the command; `options`
  * are enum keeper_option; `terminal` is -1 to keep the caller's. False sets errno.

@@ -11,6 +11,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "consumers/process/keeper/child.h"
 #include "consumers/process/procfs.h"
 #include "core/base/alloc.h"
 
@@ -101,24 +102,14 @@ static bool preloads_a_sanitizer(const char *list)
 
 enum program_kind policy_for_command(const char *name)
 {
-    const char *folders = getenv("PATH");
     char path[PATH_MAX];
 
     if (preloads_a_sanitizer(getenv("LD_PRELOAD")))
         return PROGRAM_SANITIZED;
     if (strchr(name, '/'))
         return policy_for_file(name);
-    for (const char *at = folders ? folders : "/bin:/usr/bin";; at++) {
-        int length = (int)strcspn(at, ":");
-        struct stat info;
-
-        snprintf(path, sizeof(path), "%.*s%s%s", length, at, length ? "/" : "", name);
-        if (access(path, X_OK) == 0 && stat(path, &info) == 0 && S_ISREG(info.st_mode))
-            return policy_for_file(path);
-        at += length;
-        if (!*at)
-            return PROGRAM_PLAIN;
-    }
+    return child_search_path(name, X_OK, path, sizeof(path)) ? policy_for_file(path)
+                                                             : PROGRAM_PLAIN;
 }
 
 static bool is_our_own(int fd)
