@@ -105,8 +105,8 @@ def await_tracing(count=1, besides=frozenset(), **options):
 
 def folders_of(name):
     """The private folder that goes with a private session, wherever it is."""
-    places = ["/dev/shm", "/run", "/tmp", *filter(None, map(os.getenv, ["TMPDIR", "XDG_RUNTIME_DIR"]))]
-    return [path for place in places if (path := Path(place) / name).exists()]
+    places = ["/dev/shm", "/run", "/tmp", os.getenv("TMPDIR"), os.getenv("XDG_RUNTIME_DIR")]
+    return [path for place in places if place and (path := Path(place) / name).exists()]
 
 
 def saved(name):

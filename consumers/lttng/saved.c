@@ -12,9 +12,6 @@
 #include "core/base/alloc.h"
 #include "core/base/text.h"
 
-#define EACH_CHILD(item, parent) \
-    for (const xmlNode *(item) = first_child(parent); (item); (item) = element_from((item)->next))
-
 static const xmlNode *element_from(const xmlNode *node)
 {
     while (node && node->type != XML_ELEMENT_NODE)
@@ -22,16 +19,21 @@ static const xmlNode *element_from(const xmlNode *node)
     return node;
 }
 
-static const xmlNode *first_child(const xmlNode *parent)
+static const xmlNode *first(const xmlNode *parent)
 {
     return parent ? element_from(parent->children) : NULL;
 }
 
+static const xmlNode *next(const xmlNode *node)
+{
+    return element_from(node->next);
+}
+
 static const xmlNode *child(const xmlNode *parent, const char *name)
 {
-    EACH_CHILD(node, parent)
-    if (strcmp((const char *)node->name, name) == 0)
-        return node;
+    for (const xmlNode *node = first(parent); node; node = next(node))
+        if (strcmp((const char *)node->name, name) == 0)
+            return node;
     return NULL;
 }
 
@@ -61,8 +63,9 @@ static json_t *parse_rule(const xmlNode *event, const char *domain, const char *
 {
     json_t *exclusions = json_array();
 
-    EACH_CHILD(exclusion, child(event, "exclusions"))
-    json_array_append_new(exclusions, json_string(content(exclusion)));
+    for (const xmlNode *exclusion = first(child(event, "exclusions")); exclusion;
+         exclusion = next(exclusion))
+        json_array_append_new(exclusions, json_string(content(exclusion)));
     return json_pack("{s:s,s:s,s:s,s:s,s:b,s:s,s:I,s:s,s:o}", "domain", domain, "channel", channel,
                      "name", text_of(event, "name"), "type", text_of(event, "type"), "enabled",
                      says(event, "enabled", "true"), "level_type", text_of(event, "loglevel_type"),
@@ -77,8 +80,8 @@ static json_t *parse_channel(const xmlNode *channel, const char *domain)
     uint64_t bytes = (uint64_t)number_of(channel, "subbuffer_size") *
                      (uint64_t)number_of(channel, "subbuffer_count");
 
-    EACH_CHILD(event, child(channel, "events"))
-    json_array_append_new(rules, parse_rule(event, domain, name));
+    for (const xmlNode *event = first(child(channel, "events")); event; event = next(event))
+        json_array_append_new(rules, parse_rule(event, domain, name));
     return json_pack("{s:s,s:s,s:b,s:b,s:I,s:o}", "domain", domain, "name", name, "enabled",
                      says(channel, "enabled", "true"), "overwrite",
                      says(channel, "overwrite_mode", "OVERWRITE"), "bytes", (json_int_t)bytes,
@@ -100,9 +103,11 @@ static void parse_trackers(const xmlNode *domain, json_t *trackers)
 
         json_t *values = json_array();
 
-        EACH_CHILD(value, child(tracker, "process_attr_values"))
-        json_array_append_new(values, child(value, "name") ? json_string(text_of(value, "name"))
-                                                           : json_integer(number_of(value, "id")));
+        for (const xmlNode *value = first(child(tracker, "process_attr_values")); value;
+             value = next(value))
+            json_array_append_new(values, child(value, "name")
+                                              ? json_string(text_of(value, "name"))
+                                              : json_integer(number_of(value, "id")));
         json_object_set_new(trackers, attributes[i], values);
     }
 }
@@ -110,7 +115,7 @@ static void parse_trackers(const xmlNode *domain, json_t *trackers)
 static const char *parse_output(const xmlNode *session)
 {
     const xmlNode *output = child(session, "output");
-    const xmlNode *snapshot = first_child(child(output, "snapshot_outputs"));
+    const xmlNode *snapshot = first(child(output, "snapshot_outputs"));
     const xmlNode *destination =
         child(child(snapshot ? snapshot : output, "consumer_output"), "destination");
 
@@ -129,10 +134,11 @@ json_t *saved_parse(const char *xml, size_t length)
         json_t *channels = json_array();
         json_t *trackers = json_object();
 
-        EACH_CHILD(domain, child(session, "domains"))
-        {
-            EACH_CHILD(channel, child(domain, "channels"))
-            json_array_append_new(channels, parse_channel(channel, text_of(domain, "type")));
+        for (const xmlNode *domain = first(child(session, "domains")); domain;
+             domain = next(domain)) {
+            for (const xmlNode *channel = first(child(domain, "channels")); channel;
+                 channel = next(channel))
+                json_array_append_new(channels, parse_channel(channel, text_of(domain, "type")));
             if (says(domain, "type", "UST"))
                 parse_trackers(domain, trackers);
         }

@@ -129,7 +129,8 @@ def discard_output(seconds, *screens):
 
 
 def costs():
-    """Percent of a core for pipetop, htop and the daemons; and the daemons' bytes a second."""
+    """Percent of a core for pipetop, htop and the daemons; the daemons' bytes a second; and how
+    many processes htop has to list, which its cost depends on."""
     seconds = min(SECONDS, 10)
     with Terminal("--demo") as ours, Terminal("-d", 10, program="htop",
                                               env={"HOME": os.getcwd()}) as htop:
@@ -143,13 +144,16 @@ def costs():
 
         before = sample()
         discard_output(seconds, ours, htop)
-        return [(after - first) / seconds for first, after in zip(before, sample())]
+        rates = [(after - first) / seconds for first, after in zip(before, sample())]
+        return [*rates, len(list(Path("/proc").glob("[0-9]*")))]
 
 
 def bench_cpu():
-    ours, htop, daemons, written = map(statistics.median, zip(*(costs() for _ in range(RUNS))))
-    figures.row("CPU of pipetop's processes on a 30 fps, 8-stage pipeline", f"{ours:.2f}% of a core",
-                f"htop -d 10: {htop:.2f}%", "at most 3x, and under 2%", ours <= 3 * htop and ours < 2)
+    runs = [costs() for _ in range(RUNS)]
+    ours, htop, daemons, written, listed = map(statistics.median_low, zip(*runs))
+    figures.row("CPU of pipetop's processes on a 30 fps, 8-stage pipeline",
+                f"{ours:.2f}% of a core", f"htop -d 10: {htop:.2f}%, with {listed} processes",
+                "at most 3x, and under 2%", ours <= 3 * htop and ours < 2)
     figures.row("LTTng's daemons in the same run",
                 f"{daemons:.2f}% of a core, {written:.0f} bytes/s to disk", "", "", None)
 

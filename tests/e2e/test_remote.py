@@ -35,7 +35,8 @@ def test_one_of_several_must_be_named():
     relay.stream("right")
     Chatter()
     done = harness.run("--relay", relay.address)
-    assert done.returncode == 1 and all(word in done.stderr for word in ("--session", "/left", "/right"))
+    assert done.returncode == 1
+    assert all(word in done.stderr for word in ("--session", "/left", "/right"))
     pipetop = Watcher("--relay", relay.address, "--session", "right")
     pipetop.await_more()
     assert pipetop.finish()[-1]["source"]["name"].endswith("/right")
@@ -76,7 +77,8 @@ def test_a_bad_address_is_explained(address):
 @pytest.mark.parametrize("size, args, is_cut", [
     ("64m", [], False), ("64m", ["--buffer-size", "256M"], True), ("2m", [], True)])
 def test_a_container_with_little_shared_memory(size, args, is_cut):
-    done = tracing.in_container("/dev/shm", size, harness.PIPETOP, *args, "--", CHATTER, "-f", 50, "-r", 1000)
+    done = tracing.in_container("/dev/shm", size, harness.PIPETOP, *args, "--", CHATTER,
+                                "-f", 50, "-r", 1000)
     assert done.returncode == 0, done.stderr
     assert "50 frames" in done.stdout and " 0 lost" in done.stdout
     assert ("to fit /dev/shm" in " ".join(done.stdout.split())) == is_cut
