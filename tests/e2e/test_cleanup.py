@@ -1,5 +1,6 @@
 """However pipetop ends, nothing of its own is left, and the user's sessions are as they were."""
 
+import os
 import shutil
 import signal
 import tempfile
@@ -57,8 +58,10 @@ def test_the_next_run_sweeps_up_after_a_killed_controller():
     killed = Pipetop()
     names = tracing.await_tracing()
     killed.process.send_signal(signal.SIGSTOP)
-    for pid in harness.own_processes("pipetop"):
+    os.waitpid(killed.process.pid, os.WUNTRACED)
+    for pid in harness.own_processes("pipetop-control"):
         harness.kill(pid)
+    killed.process.kill()
     killed.process.wait()
     harness.wait_for(lambda: not harness.own_processes("lttng-relayd"), "the relay daemon to go")
     assert names <= tracing.sessions().keys() and all(map(tracing.folders_of, names))
