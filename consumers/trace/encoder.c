@@ -18,6 +18,7 @@ enum {
 /* The events in a stream's present packet and in the one before, and the packets lost between. */
 struct fill {
     uint64_t events, before, lost_packets;
+    uint64_t counted_early; /* how far the stream's count of losses is below its highest */
 };
 
 void encoder_flush(struct encoder *encoder)
@@ -300,21 +301,44 @@ static void end_packet(struct encoder *encoder, const bt_packet *packet, uint32_
     /* A count that absurd comes from a damaged header. */
     if (loss.count && fill->lost_packets < LOST_PACKETS_MAX && !skipped(encoder))
         encoder_record(encoder, WIRE_LOST_ESTIMATE, stream, time_ns, &loss, sizeof(loss));
-    *fill = (struct fill){.before = fill->events};
+    *fill = (struct fill){.before = fill->events, .counted_early = fill->counted_early};
+}
+
+/*
+ * LTTng notes a stream's running count of losses when a packet's last writer finishes, which may
+ * be after the next packet's did. The count then steps back, and only its rise past the highest
+ * so far is new.
+ */
+static enum wire_kind settle_discards(struct fill *fill, struct wire_loss *loss)
+{
+    if (loss->count == 0)
+        return WIRE_LOST_EVENTS;
+    if (-loss->count < WIRE_ABSURD_COUNT) {
+        fill->counted_early += -loss->count;
+        loss->count = 0;
+    } else {
+        uint64_t known = MIN(loss->count, fill->counted_early);
+
+        fill->counted_early -= known;
+        loss->count -= known;
+    }
+    return loss->count ? WIRE_LOST_EVENTS : WIRE_LOST_COUNTED;
 }
 
 static void send_loss(struct encoder *encoder, const bt_message *message, uint32_t stream,
                       int64_t time_ns)
 {
-    bool of_packets = bt_message_get_type(message) == BT_MESSAGE_TYPE_DISCARDED_PACKETS;
     struct wire_loss loss = read_loss(message, &time_ns);
+    enum wire_kind kind = WIRE_LOST_PACKETS;
 
-    if (of_packets)
+    if (bt_message_get_type(message) == BT_MESSAGE_TYPE_DISCARDED_PACKETS)
         fill_of(encoder, bt_message_discarded_packets_borrow_stream_const(message))->lost_packets =
             loss.count;
+    else
+        kind = settle_discards(
+            fill_of(encoder, bt_message_discarded_events_borrow_stream_const(message)), &loss);
     if (!skipped(encoder))
-        encoder_record(encoder, of_packets ? WIRE_LOST_PACKETS : WIRE_LOST_EVENTS, stream, time_ns,
-                       &loss, sizeof(loss));
+        encoder_record(encoder, kind, stream, time_ns, &loss, sizeof(loss));
 }
 
 void encoder_message(struct encoder *encoder, const bt_message *message, uint32_t stream,

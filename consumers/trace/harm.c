@@ -7,9 +7,6 @@
 
 enum { DAMAGE_ALERTS_MAX = 16 };
 
-/* No tracer loses this many at once: the packet's header is damaged. */
-#define ABSURD_COUNT (UINT64_C(1) << 40)
-
 void harm_damage(struct harm *harm, const char *format, ...)
 {
     struct model *model = harm->run->model;
@@ -31,7 +28,7 @@ void harm_loss(struct harm *harm, enum wire_kind kind, struct wire_loss loss)
     struct model *model = harm->run->model;
     struct feed *feed = harm->run->feed;
 
-    if (loss.count >= ABSURD_COUNT) {
+    if (loss.count >= WIRE_ABSURD_COUNT) {
         feed_gap(feed, 0, wire_tame_time(loss.until_ns));
         harm_damage(harm, "a packet's count of losses is damaged: left out the frames in it");
         return;
@@ -42,7 +39,7 @@ void harm_loss(struct harm *harm, enum wire_kind kind, struct wire_loss loss)
         model_note(
             model, NOTE_FACT, "lost-uncounted",
             "Events were lost before, or in, the first packet read. They cannot be counted.");
-    if (kind == WIRE_LOST_EVENTS)
+    if (kind == WIRE_LOST_EVENTS || kind == WIRE_LOST_COUNTED)
         return;
     *(kind == WIRE_LOST_PACKETS ? &harm->lost_packets : &harm->estimated_events) += loss.count;
     model_note(model, NOTE_FACT, "lost-packets",

@@ -21,8 +21,9 @@ enum wire_kind {
     WIRE_LOST_EVENTS,   /* wire_loss */
     WIRE_LOST_PACKETS,  /* wire_loss */
     WIRE_LOST_ESTIMATE, /* wire_loss; of the events in packets that were lost before */
-    WIRE_BROKEN,        /* the stream cannot be read any further */
-    WIRE_ADVANCE,       /* time has passed with no events */
+    WIRE_LOST_COUNTED, /* wire_loss; events may be missing, but were counted with an earlier loss */
+    WIRE_BROKEN,       /* the stream cannot be read any further */
+    WIRE_ADVANCE,      /* time has passed with no events */
 
     /* Of the decoder itself; their time means nothing. */
     WIRE_ALIVE, /* a uint32_t, the streams open; the first says that the input is open */
@@ -50,6 +51,9 @@ struct wire_class {
 struct wire_field {
     uint8_t type, hex, compound;
 };
+
+/* No tracer loses this many at once: the packet's header is damaged. */
+#define WIRE_ABSURD_COUNT (UINT64_C(1) << 40)
 
 struct wire_loss {
     uint64_t count; /* 0 if unknown */

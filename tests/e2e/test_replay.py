@@ -122,6 +122,15 @@ def test_no_latency_is_measured_across_a_loss(number, discarded):
     assert discarded or "2 whole packets" in parsed["notes"][0] and "estimate" in parsed["notes"][0]
 
 
+def test_a_count_of_losses_that_steps_back_is_not_counted_twice():
+    trace = ctf.Trace("trace", NATIVE)
+    for number, discarded in enumerate([0, 900, 100, 100, 500, 900, 1000, 1000]):
+        trace.packet(0, frames(10_000 * number, 2), number, discarded)
+    parsed = harness.report("--replay", "trace")
+    assert parsed["events"]["lost"] == 1000
+    assert [alert["kind"] for alert in parsed["alerts"]] == ["loss"] and not parsed["notes"]
+
+
 def test_no_latency_is_measured_between_the_parts_of_a_recording():
     ctf.Trace("r/trace-1/ust/uid/0/64-bit", NATIVE).packet(0, frames(0, 1) + source(5000, 9))
     ctf.Trace("r/trace-2/ust/uid/0/64-bit", NATIVE, uuid=2).packet(
