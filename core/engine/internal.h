@@ -150,6 +150,7 @@ struct node {
     struct node *last_child; /* spares most lookups */
     struct route *route;
     struct ledger unmatched; /* walks that ended here for want of an input */
+    uint64_t missed;         /* those since the last walk that did not */
 };
 
 /* Fixed-size items that are never returned to the system, so that a stale span_ref stays safe. */

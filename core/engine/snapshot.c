@@ -191,6 +191,16 @@ static bool earlier_route_passes(const struct keyed_route *routes, size_t count,
     return false;
 }
 
+/* Those begun since the newest that arrived, less those that have since arrived unmatched. */
+static uint64_t frames_in_flight(const struct route *route)
+{
+    uint64_t count = route->stages[0]->begun - route->origin_sequence;
+
+    for (const struct node *node = route->node; node; node = node->parent)
+        count -= MIN(count, node->missed);
+    return count;
+}
+
 /* Drops and unmatched frames of `routes[index]`, but for those that an earlier route shares. */
 static void read_misses(const struct scope *scope, const struct keyed_route *routes, size_t index,
                         struct path *path)
@@ -212,7 +222,7 @@ static void read_misses(const struct scope *scope, const struct keyed_route *rou
     for (size_t i = 0; i < route->length && !path->caveat; i++)
         path->caveat = route->stages[i]->caveat;
     if (!route->given && !lap && !route->stages[0]->retired && !earlier_route_has(routes, index, 0))
-        path->in_flight += route->stages[0]->begun - route->origin_sequence;
+        path->in_flight += frames_in_flight(route);
 }
 
 static void read_latency(const struct scope *scope, const struct figures *figures,

@@ -92,8 +92,10 @@ static void visit(struct walk *walk, struct node *node, size_t depth)
 
     if (!span->fixed || (span->wants_input && !span->inputs)) {
         count_unmatched(walk, node);
+        node->missed++;
         return;
     }
+    node->missed = 0;
     if (!span->inputs && depth > 0)
         take_sample(walk, node, depth);
     span->stage->on_walk = true;
