@@ -211,6 +211,20 @@ static void follow_phases(struct loop *loop)
     }
 }
 
+/* A replay on screen is finished and judged before the player notes its alerts. */
+static void judge_and_play(struct loop *loop)
+{
+    struct watch *watch = loop->watch;
+    bool played =
+        loop->screen && loop->config->mode == MODE_REPLAY && !error_is_set(&watch->run.failure);
+
+    if (played && watch_has_ended(watch))
+        watch_finish(watch);
+    check_budgets(loop);
+    if (played)
+        player_step(&loop->player, watch, loop->set.now_ns);
+}
+
 static void turn(struct loop *loop)
 {
     struct pollset *set = &loop->set;
@@ -231,10 +245,7 @@ static void turn(struct loop *loop)
     bool typed = keys && pollset_is_ready(set, screen_fd(loop->screen));
 
     watch_step(loop->watch, set);
-    if (loop->screen && loop->config->mode == MODE_REPLAY &&
-        !error_is_set(&loop->watch->run.failure))
-        player_step(&loop->player, loop->watch, set->now_ns);
-    check_budgets(loop);
+    judge_and_play(loop);
     if (signalled)
         take_signals(loop);
     if (typed || (keys && signalled))

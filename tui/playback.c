@@ -117,12 +117,11 @@ void player_step(struct player *player, struct watch *watch, int64_t now_ns)
     struct run *run = &watch->run;
     struct playback *playback = &watch->model.playback;
 
-    if (watch_has_ended(watch)) {
+    if (watch->finished) {
         if (playback->reading || playback->playing || !player->surveyed)
             watch->model.revision++;
         playback->reading = playback->playing = false;
         run->horizon_ns = INT64_MAX;
-        watch_finish(watch);
         if (!player->surveyed)
             survey(player, watch);
         return;

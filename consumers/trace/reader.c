@@ -240,6 +240,7 @@ static bool take(struct reader *reader, struct lane *lane)
     } else if (kind == WIRE_BROKEN) {
         take_break(reader, inlet->head.stream);
     } else {
+        feed_advance(reader->run->feed, inlet->head.time_ns);
         harm_loss(&reader->harm, kind, loss);
     }
     return true;
