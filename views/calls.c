@@ -274,6 +274,7 @@ const struct view_ops calls_view = {
     .summary = "Which OpenCL calls, kernels, transfers and NVTX ranges take the time?",
     .state_size = sizeof(struct calls_page),
     .filters = true,
+    .whole_run = true,
     .bindings =
         (const struct binding[]){
             {K_ENTER, ACTION_OPEN, "detail", "all about the chosen one, with a failed build's log"},

@@ -169,15 +169,17 @@ static void draw_rows(const struct events *view, const struct model *model, stru
         if (!read_line(log, row_number(view, row), &line))
             continue;
         widths.process = MAX(widths.process, MIN(canvas_text_width(line.process), area.width / 6));
+        widths.name = MAX(widths.name, canvas_text_width(line.event.class->name));
         if (model_elapsed(model, line.event.time_ns) >= 1000 * SECOND)
             widths.time = 13;
     }
-    /* From all kinds, so that the column does not jump as events pass. */
+    /* From all kinds that are flowing, so that the column does not jump as events pass. */
     for (size_t i = 0; i < model->class_count && widths.name < area.width / 3; i++)
-        widths.name = MAX(widths.name, canvas_text_width(model->classes[i]->name));
+        if (model->classes[i]->rate > 0)
+            widths.name = MAX(widths.name, canvas_text_width(model->classes[i]->name));
     widths.name = MIN(widths.name, area.width / 3);
-    area_printf(heading, 2, 0, STYLE_FAINT | STYLE_BOLD, "%*s %-*s %-*s FIELDS", widths.time,
-                "SECONDS", widths.process, "PROCESS", widths.name, "EVENT");
+    area_printf(heading, 2, 0, STYLE_BOLD, "%*s %-*s %-*s FIELDS", widths.time, "SECONDS",
+                widths.process, "PROCESS", widths.name, "EVENT");
     for (size_t row = view->list.top; row < view->list.end; row++)
         if (read_line(log, row_number(view, row), &line))
             draw_line(view, model, area, (int)(row - view->list.top), &line, widths);

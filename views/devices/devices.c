@@ -80,12 +80,12 @@ static const struct device *device_at(const struct devices_state *self,
 
 static void draw_heading(struct area area)
 {
-    area_text(area, 1, 0, STYLE_FAINT, "DEVICE");
-    area_right(area, BUSY_END, 0, STYLE_FAINT, "BUSY");
-    area_right(area, WATCHED_END, 0, STYLE_FAINT, "WATCHED");
-    area_right(area, MEMORY_END, 0, STYLE_FAINT, "MEMORY");
-    area_right(area, HEAT_END, 0, STYLE_FAINT, "TEMP");
-    area_right(area, POWER_END, 0, STYLE_FAINT, "POWER");
+    area_text(area, 1, 0, STYLE_BOLD, "DEVICE");
+    area_right(area, BUSY_END, 0, STYLE_BOLD, "BUSY");
+    area_right(area, WATCHED_END, 0, STYLE_BOLD, "WATCHED");
+    area_right(area, MEMORY_END, 0, STYLE_BOLD, "MEMORY");
+    area_right(area, HEAT_END, 0, STYLE_BOLD, "TEMP");
+    area_right(area, POWER_END, 0, STYLE_BOLD, "POWER");
 }
 
 static void draw_number(struct area area, int end, int y, const struct device_sample *sample,
