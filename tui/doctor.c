@@ -169,6 +169,7 @@ static bool check_tracing(const struct config *config)
     puts("Tracing");
     check_version("lttng-sessiond");
     check_version("lttng-relayd");
+    row(VERDICT_OK, "libbabeltrace2", "%s", reader_library_version().text);
     if (controller_start(&controller, &err)) {
         channel_send(&controller.channel, json_pack("{s:s,s:I}", "do", "configure", "buffer",
                                                     (json_int_t)config->buffer_size));
@@ -194,6 +195,45 @@ static json_t *load_library(const json_t *request, struct error *err)
         error_set(err, "%s", dlerror());
     free(path);
     return NULL;
+}
+
+/* Whether the OpenCL loader knows of layers, by the name of their variable; NULL if there is none.
+ */
+static json_t *loader_has_layers(const json_t *request, struct error *err)
+{
+    void *loader = dlopen("libOpenCL.so.1", RTLD_LAZY);
+    Dl_info info;
+    FILE *file = loader && dladdr(dlsym(loader, "clGetPlatformIDs"), &info)
+                     ? fopen(info.dli_fname, "re")
+                     : NULL;
+    char *text = NULL;
+    size_t size = 0;
+    bool found = false;
+
+    (void)request;
+    (void)err;
+    if (!file)
+        return NULL;
+    while (!found && getdelim(&text, &size, '\0', file) > 0)
+        found = strstr(text, "OPENCL_LAYERS") != NULL;
+    free(text);
+    fclose(file);
+    return json_boolean(found);
+}
+
+static void check_opencl_loader(void)
+{
+    struct error err = {0};
+    json_t *layers = try_out(loader_has_layers, "", &err);
+
+    if (json_is_true(layers))
+        row(VERDICT_OK, "OpenCL loader", "takes layers");
+    else if (json_is_false(layers))
+        row(VERDICT_LIMITED, "OpenCL loader",
+            "takes no layers, so no OpenCL call is seen. Install ocl-icd-libopencl1 2.3 or later.");
+    else
+        row(VERDICT_ABSENT, "OpenCL loader", "none");
+    json_decref(layers);
 }
 
 static void check_probes(void)
@@ -223,6 +263,7 @@ static void check_probes(void)
     }
     if (!found.gl_pathc)
         row(VERDICT_LIMITED, "probes", "none found; run make, or install pipetop again");
+    check_opencl_loader();
     pipeline_environment(&env, NULL);
     for (size_t i = 0; i < env.notes.count; i++)
         row(VERDICT_LIMITED, "left out", "%s", env.notes.items[i]);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "consumers/trace/path.h"
+#include "consumers/trace/reader.h"
 #include "core/base/alloc.h"
 #include "core/base/text.h"
 #include "core/model/json.h"
@@ -201,4 +202,13 @@ bt_message_iterator *graph_iterate(bt_self_component_sink *sink, size_t index)
     bt_message_iterator_create_from_sink_component(
         sink, bt_self_component_sink_borrow_input_port_by_index(sink, index), &iterator);
     return iterator;
+}
+
+struct figure reader_library_version(void)
+{
+    struct figure version;
+
+    text_format(version.text, sizeof(version.text), "%u.%u.%u", bt_version_get_major(),
+                bt_version_get_minor(), bt_version_get_patch());
+    return version;
 }

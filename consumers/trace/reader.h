@@ -66,6 +66,9 @@ const struct reader_status *reader_status(const struct reader *reader);
 /* Kills the decoders, and does not block. Accepts NULL. */
 void reader_close(struct reader *reader);
 
+/* Of the libbabeltrace2 in use, such as "2.0.4". */
+struct figure reader_library_version(void);
+
 /* One request for a relay daemon's live sessions, made by a decoder. */
 struct relay_query;
 
