@@ -3,12 +3,16 @@
 import contextlib
 import json
 import re
+import signal
 import subprocess
 from pathlib import Path
 
 import harness
 
 VICTIM, SPAWNER, TRACKER = (harness.PROGRAMS / name for name in ("victim", "spawner", "tracker"))
+
+# A test run in a script's background ignores SIGINT, and every command would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def launch(*command, status, options=()):
