@@ -13,6 +13,7 @@
 
 #define NCURSES_WIDECHAR 1
 #include <curses.h>
+#include <term.h>
 
 #include "core/base/alloc.h"
 #include "core/base/text.h"
@@ -89,22 +90,30 @@ static void do_nothing(int number)
     (void)number;
 }
 
+/* A board seldom has the description of a desktop's terminal, and those all act as xterm. */
+static const char *terminal_name(void)
+{
+    const char *name = getenv("TERM");
+    int status = 0;
+
+    if (!name || !*name || setupterm(name, STDOUT_FILENO, &status) != OK)
+        return "xterm";
+    del_curterm(cur_term);
+    return name;
+}
+
 /* ncurses takes over any of these signals that has no handler, but they are the event loop's. */
 static SCREEN *start_curses(void)
 {
     static const int signals[] = {SIGINT, SIGTERM, SIGTSTP, SIGWINCH};
     struct sigaction held = {.sa_handler = do_nothing};
     struct sigaction before[ARRAY_LEN(signals)];
-    const char *name = getenv("TERM");
 
     for (size_t i = 0; i < ARRAY_LEN(signals); i++)
         sigaction(signals[i], &held, &before[i]);
 
-    /* A board seldom has the description of a desktop's terminal, and those all act as xterm. */
-    SCREEN *curses = newterm(name && *name ? name : "xterm", stdout, stdin);
+    SCREEN *curses = newterm(terminal_name(), stdout, stdin);
 
-    if (!curses)
-        curses = newterm("xterm", stdout, stdin);
     for (size_t i = 0; i < ARRAY_LEN(signals); i++)
         sigaction(signals[i], &before[i], NULL);
     return curses;

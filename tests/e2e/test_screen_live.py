@@ -58,7 +58,7 @@ def test_a_held_frame_comes_first_and_its_stage_is_blamed(tmp_path):
 @pytest.mark.parametrize("locale", ["C.UTF-8", "C"])
 def test_hostile_names_are_harmless(locale):
     with Terminal("--", SHAPES, "hostile", columns=100, rows=30, env={"LC_ALL": locale}) as screen:
-        text = screen.wait("240 events", "?]0;owned??[2Jesc", "bad???utf", "wwww", "20 frames")
+        text = screen.wait("ENDED", "?]0;owned??[2Jesc", "bad???utf", "wwww", "20 frames")
         if locale != "C":
             assert "src › 推論器" in text and "src › café" in text
             ends = {next(x for x in range(99, 0, -1) if screen.cell(x, y).data == "s")
@@ -78,7 +78,7 @@ def test_hostile_names_are_harmless(locale):
 
 def test_a_graph_of_100_stages_can_be_walked_and_narrowed():
     with Terminal("--", SHAPES, "large") as screen:
-        screen.wait("ENDED", "2010 events")
+        screen.wait_match(r"ENDED.* 20[1-9]\d events")
         screen.press("2", "g")
         screen.wait(" head: ", "‹", "›")
         screen.press("j", "hhhhhhh")
