@@ -13,7 +13,7 @@ ROOT = Path(__file__).resolve().parent.parent
 CODE = ("core", "plugins", "consumers", "views", "tui", "probes", "examples", "tests",
         "screenshots", "scripts")
 # Named in the tests only as commands that pipetop gives advice on.
-NOT_RUN = {"docker", "sudo", "systemctl", "podman", "ssh", "gdb"}
+NOT_RUN = {"docker", "sudo", "systemctl", "podman", "ssh"}
 
 
 def output_of(*command: str) -> str:

@@ -9,6 +9,8 @@ import harness
 def pytest_configure(config):
     if not os.environ.get("PIPETOP_ISOLATED"):
         raise pytest.UsageError("run the tests with `make test`, or under tests/isolate")
+    # A test run in a script's background ignores SIGINT, and every command would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture

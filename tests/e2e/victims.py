@@ -11,9 +11,6 @@ import harness
 
 VICTIM, SPAWNER, TRACKER = (harness.PROGRAMS / name for name in ("victim", "spawner", "tracker"))
 
-# A test run in a script's background ignores SIGINT, and every command would inherit that.
-signal.signal(signal.SIGINT, signal.default_int_handler)
-
 
 def launch(*command, status, options=()):
     """Runs a command under pipetop. Returns the report's alerts, and the finished process."""
