@@ -190,9 +190,10 @@ def in_container(folder, size, *command):
     """Runs a command in namespaces of its own, where that folder has only so much room."""
     script = (f'mount -t tmpfs tmpfs /run && mount -t tmpfs tmpfs /dev/shm && ip link set lo up && '
               f'mount -t tmpfs -o size={size} tmpfs "$0" && "$@"')
+    rights = ["--map-current-user", "--keep-caps"] if os.getuid() else []
     return subprocess.run(
-        ["unshare", *(["--map-root-user"] if os.getuid() else []), "--mount", "--net", "--pid",
-         "--fork", "--mount-proc", "--kill-child", "sh", "-c", script, folder, *map(str, command)],
+        ["unshare", *rights, "--mount", "--net", "--pid", "--fork", "--mount-proc", "--kill-child",
+         "sh", "-c", script, folder, *map(str, command)],
         stdin=subprocess.DEVNULL, capture_output=True, text=True, timeout=60)
 
 

@@ -155,7 +155,7 @@ static void describe_tracing(const json_t *opened)
             "sudo lttng-sessiond --daemonize\nsudo usermod -aG tracing $USER",
             daemon);
     row(buffer < BUFFER_DEFAULT ? VERDICT_LIMITED : VERDICT_OK, "buffers",
-        "%s for each of %ju CPUs; /dev/shm has %s free%s", units_bytes((double)buffer).text,
+        "%s a CPU, %ju CPUs; %s free in /dev/shm%s", units_bytes((double)buffer).text,
         (uintmax_t)scratch_cpus(), units_bytes((double)scratch_free_bytes("/dev/shm")).text,
         buffer < BUFFER_DEFAULT ? ". For more:\ndocker run --shm-size=256m" : "");
 }
@@ -169,6 +169,7 @@ static bool check_tracing(const struct config *config)
     puts("Tracing");
     check_version("lttng-sessiond");
     check_version("lttng-relayd");
+    row(VERDICT_OK, "libbabeltrace2", "%s", reader_library_version().text);
     row(VERDICT_OK, "libbabeltrace2", "%s", reader_library_version().text);
     if (controller_start(&controller, &err)) {
         channel_send(&controller.channel, json_pack("{s:s,s:I}", "do", "configure", "buffer",

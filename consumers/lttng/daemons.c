@@ -97,7 +97,8 @@ json_t *sessiond_ensure(const json_t *request, struct error *err)
         return description;
 
     /* A failure may mean that another is starting, or that a dying one still holds the lock. */
-    for (int attempt = 0; attempt < 20 && !was_not_found(status); attempt++) {
+    for (int64_t deadline = clock_monotonic() + 3 * SECOND;
+         !was_not_found(status) && clock_monotonic() < deadline;) {
         pid_t pid = fork();
 
         if (pid == 0)

@@ -297,9 +297,13 @@ static void measure_silence(struct live *live, int64_t elapsed_ns)
 static void keep_time(struct live *live)
 {
     bool streamless = live->state == LIVE_RUNNING && !live->traces && !live->heard_ns;
+    int64_t time_ns = clock_wall() - CLOCK_LAG;
+    bool down = live->was_ready && live->state <= LIVE_OPENING;
 
-    if (live->was_ready && (streamless || live->state <= LIVE_OPENING))
-        feed_advance(live->run->feed, clock_wall() - CLOCK_LAG);
+    if (down)
+        feed_gap(live->run->feed, 0, time_ns);
+    if (down || streamless)
+        feed_advance(live->run->feed, time_ns);
 }
 
 static void step_state(struct live *live)

@@ -2,6 +2,7 @@
 
 #include <lttng/lttng.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "consumers/lttng/daemons.h"
 #include "consumers/lttng/rules.h"
@@ -116,10 +117,12 @@ json_t *manage_create(const json_t *request, struct error *err)
     pid_t daemon = sessiond_pid();
     int code = create_with_channel(request);
 
-    /* The first call after the consumer daemon's death does not say what is wrong. */
-    for (int retries = 0; code == -LTTNG_ERR_FATAL && retries < 2; retries++)
+    /* Until the daemon has noticed its consumer daemon's death, it only says "fatal". */
+    for (int retries = 0; code == -LTTNG_ERR_FATAL && retries < 5; retries++) {
+        usleep(50000);
         code = create_with_channel(request);
-    if (code == -LTTNG_ERR_NO_USTCONSUMERD) {
+    }
+    if (code == -LTTNG_ERR_NO_USTCONSUMERD || code == -LTTNG_ERR_FATAL) {
         if (!sessiond_replace(daemon, err))
             return NULL;
         code = create_with_channel(request);

@@ -95,6 +95,7 @@ def test_the_doctor_tries_everything():
     rows = [" ".join(line.split()) for line in done.stdout.splitlines()]
     assert done.returncode == 0 and not any(row.startswith("FAIL") for row in rows)
     assert f"ok lttng-sessiond {version}" in rows and "ok libpipetop.so.1 loads" in rows
+    assert any(row.startswith("ok libbabeltrace2 2.") for row in rows)
     assert "Backtraces" in rows and any(row.startswith("ok cpu") for row in rows)
     assert not tracing.sessions() and not harness.own_processes("lttng-relayd")
 
