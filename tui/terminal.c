@@ -143,8 +143,8 @@ static void choose_colors(struct terminal *terminal)
     const short *palette = COLORS >= 256 ? rich : has_light_background() ? on_light : on_dark;
 
     use_default_colors();
-    for (int tone = 1; tone < TONES; tone++)
-        init_pair((short)tone, palette[tone], -1);
+    for (int hue = 1; hue < TONES; hue++)
+        init_pair((short)hue, palette[hue], -1);
     terminal->faint = palette == rich ? A_NORMAL : A_DIM;
     terminal->colored = true;
 }
@@ -252,15 +252,15 @@ static void show_row(const struct terminal *terminal, const struct cell *cells, 
 
     for (int x = 0; x < MIN(width, SIZE_LIMIT); x++) {
         unsigned style = cells[x].style;
-        unsigned tone = style & STYLE_TONE_MASK;
+        unsigned hue = style & STYLE_TONE_MASK;
         wchar_t text[] = {(wchar_t)cells[x].code, (wchar_t)cells[x].mark, 0};
         attr_t effects = (style & STYLE_BOLD ? A_BOLD : 0) |
                          (style & STYLE_REVERSE ? A_REVERSE : 0) |
                          (style & STYLE_UNDERLINE ? A_UNDERLINE : 0) |
-                         (tone == STYLE_FAINT ? terminal->faint : 0);
+                         (hue == STYLE_FAINT ? terminal->faint : 0);
 
         if (cells[x].code)
-            setcchar(&row[count++], text, effects, (short)(terminal->colored ? tone : 0), NULL);
+            setcchar(&row[count++], text, effects, (short)(terminal->colored ? hue : 0), NULL);
     }
     mvadd_wchnstr(y, 0, row, count);
 }
