@@ -78,6 +78,11 @@ const struct path *path_beside(const struct snapshot *snapshot, const struct pat
     return beside;
 }
 
+bool path_is_logged(const struct snapshot *snapshot, const struct path *path)
+{
+    return stage_is_logged(&snapshot->stages[path->steps[0].stage]);
+}
+
 char *stage_label(char *out, size_t size, const struct stage_figures *stage)
 {
     const struct process *process = stage->process;

@@ -22,6 +22,14 @@ const struct path *path_foremost(const struct snapshot *snapshot);
 const struct path *path_beside(const struct snapshot *snapshot, const struct path *path,
                                bool after);
 
+/* A log names no process, and lists only finished frames: never those queued or dropped. */
+static inline bool stage_is_logged(const struct stage_figures *stage)
+{
+    return !stage->process;
+}
+
+bool path_is_logged(const struct snapshot *snapshot, const struct path *path);
+
 /* A stage's name, with its process if another process has a stage of that name. */
 char *stage_label(char *out, size_t size, const struct stage_figures *stage);
 char *step_label(char *out, size_t size, const struct snapshot *snapshot, const struct path *path,

@@ -179,3 +179,11 @@ def test_a_trace_with_no_pipeline_says_so_and_counts_its_events(data):
         text = screen.wait("at end", "No path", "EVENT", "q quit")
         counts = re.findall(r"^ \w+:\w+ +(\d+) ", text, re.M)
         assert sum(map(int, counts)) == int(re.search(r"(\d+) events", text)[1])
+
+
+def test_what_a_log_cannot_tell_is_not_shown_as_zero(data):
+    with Terminal("--replay", data / "gstreamer/h265-playback/traces.log") as screen:
+        screen.wait("at end", "drops n/a in a log", "only the ends")
+        screen.wait_match(rf"^>filesrc0.* {TIME} +n/a ")
+        screen.press("2")
+        assert " q0 " not in screen.wait("avdec_h265-0", "a second")

@@ -177,9 +177,11 @@ static void draw_box(const struct graph *self, const struct view_context *contex
 
     end = area_text(area, end, y, style | STYLE_BOLD, worst ? "◀ " : "");
     area_text(area, end, y, style, box->loops ? "↺" : "");
-    text_format(label, sizeof(label), " %s%s %s q%s d%s ", figure_rate(stage->rate).text,
-                stage->rate.valid ? "/s" : "", stage_time(stage).text,
-                figure_count(stage->queued).text, figure_count(stage->dropped).text);
+    text_format(label, sizeof(label), " %s%s %s ", figure_rate(stage->rate).text,
+                stage->rate.valid ? "/s" : "", stage_time(stage).text);
+    if (!stage_is_logged(stage))
+        text_append(label, sizeof(label), "q%s d%s ", figure_count(stage->queued).text,
+                    figure_count(stage->dropped).text);
     area_text(area, x + 1, y + 1, stage->dropped ? STYLE_WARN : STYLE_PLAIN,
               canvas_text_shorten(name, sizeof(name), label, box->width - 2));
 }
@@ -206,11 +208,13 @@ static void draw_selected(struct area line, const struct stage_figures *stage)
     char name[LABEL_MAX];
     char text[256];
 
-    text_format(text, sizeof(text), ": %s a second, work %s, %s %s, queue %s, dropped %s",
-                figure_rate(stage->rate).text, figure_mean_time(stage->mean_duration_ns).text,
+    text_format(text, sizeof(text), ": %s a second, work %s, %s %s", figure_rate(stage->rate).text,
+                figure_mean_time(stage->mean_duration_ns).text,
                 path_wait_kind(&(struct path_step){.flags = stage->flags}),
-                figure_mean_time(stage->mean_wait_ns).text, figure_count(stage->queued).text,
-                figure_count(stage->dropped).text);
+                figure_mean_time(stage->mean_wait_ns).text);
+    if (!stage_is_logged(stage))
+        text_append(text, sizeof(text), ", queue %s, dropped %s", figure_count(stage->queued).text,
+                    figure_count(stage->dropped).text);
     if (stage->unmatched)
         text_append(text, sizeof(text), ", unmatched %s", figure_count(stage->unmatched).text);
     canvas_text_shorten(name, sizeof(name), stage_label(label, sizeof(label), stage),

@@ -26,7 +26,10 @@ int draw_path_facts(struct area area, int y, const struct view_context *context,
     text_format(text, sizeof(text), "%s matched", matched_share(path).text);
     if (path->unmatched)
         text_append(text, sizeof(text), " (%s not)", figure_count(path->unmatched).text);
-    text_append(text, sizeof(text), ", %s in flight", figure_count(path->in_flight).text);
+    if (path_is_logged(context->snapshot, path))
+        text_append(text, sizeof(text), ", drops n/a in a log");
+    else
+        text_append(text, sizeof(text), ", %s in flight", figure_count(path->in_flight).text);
     if (path->copies > 1)
         text_append(text, sizeof(text), ", %zu copies pooled", path->copies);
     text_append(text, sizeof(text), "; %s join", path->join == JOIN_EXACT ? "exact" : "inferred");

@@ -172,11 +172,12 @@ static void fill_cell(const void *data, size_t item, size_t column, struct table
         cell_time(cell, moments->count ? moments->max : TIME_UNKNOWN);
         break;
     case DROPPED:
-        cell_count(cell, path->dropped);
-        cell->style = path->dropped ? STYLE_WARN : STYLE_PLAIN;
-        break;
     case FLYING:
-        cell_count(cell, path->in_flight);
+        cell->style = column == DROPPED && path->dropped ? STYLE_WARN : STYLE_PLAIN;
+        if (path_is_logged(self->context->snapshot, path))
+            cell_rate(cell, (struct metric){0});
+        else
+            cell_count(cell, column == DROPPED ? path->dropped : path->in_flight);
         break;
     case JOIN:
         cell_printf(cell, "%s", path->join == JOIN_EXACT ? "exact" : "inferred");
