@@ -7,7 +7,7 @@
 #include "tui/display.h"
 #include "tui/terminal.h"
 
-#define DATA_INTERVAL (125 * MILLISECOND)
+#define DATA_INTERVAL (100 * MILLISECOND)
 #define NOTICE_TIME (5 * SECOND)
 
 enum {

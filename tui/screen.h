@@ -27,7 +27,7 @@ int screen_fd(const struct screen *screen);
 bool screen_input(struct screen *screen, struct request *request);
 
 /*
- * Draws if a key, a resize or new data calls for it; new data at most eight times a second.
+ * Draws if a key, a resize or new data calls for it; new data at most ten times a second.
  * `now_ns` is clock_monotonic(). Returns the time by which to call it again, or INT64_MAX.
  */
 int64_t screen_update(struct screen *screen, int64_t now_ns);

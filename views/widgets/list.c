@@ -88,12 +88,14 @@ bool scroll_act(struct scroll *scroll, const struct input *input)
 
 void draw_scrollbar(struct area area, size_t top, size_t shown, size_t total)
 {
-    if (total == 0 || shown >= total || area.height < 1)
+    size_t hidden = total - MIN(shown, total);
+
+    if (hidden == 0 || area.height < 1)
         return;
 
     size_t height = (size_t)area.height;
     size_t length = CLAMP(height * shown / total, 1, height);
-    size_t first = (height - length) * MIN(top, total - shown) / (total - shown);
+    size_t first = (height - length) * MIN(top, hidden) / hidden;
 
     for (size_t y = first; y < first + length; y++)
         area_text(area, area.width - 1, (int)y, STYLE_FAINT, "┃");
