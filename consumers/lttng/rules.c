@@ -8,12 +8,7 @@
 #include "core/model/json.h"
 #include "plugins/pipelines/pipeline.h"
 
-/* Providers that would flood the buffers, and hold no pipeline. */
-static const char *const system_events[] = {
-    "lttng_ust_statedump:*", "lttng_ust_lib:*",     "lttng_ust_dl:*",
-    "lttng_ust_libc:*",      "lttng_ust_pthread:*", "lttng_ust_cyg_profile*",
-    "lttng_jul:*",           "lttng_log4j*",        "lttng_python:*",
-};
+#define LOWER "abcdefghijklmnopqrstuvwxyz"
 
 static bool holds(const json_t *rules, const json_t *rule)
 {
@@ -30,13 +25,23 @@ static void add(json_t *rules, json_t *rule)
     json_decref(rule);
 }
 
-static json_t *catch_all(void)
+/*
+ * Every provider but LTTng's own, which would flood the buffers. "*" with exclusions would say so
+ * in one rule, but then `lttng list NAME` crashes the session daemon of LTTng 2.13.9, and ends
+ * everyone's tracing. So this spells out each way that a name can differ from "ltt".
+ */
+static void add_catch_all(json_t *rules)
 {
-    json_t *exclusions = json_array();
+    static const char avoided[] = "ltt";
+    static const char *const next[] = {LOWER "_ABCDEFGHIJKLMNOPQRSTUVWXYZ",
+                                       LOWER "_0123456789:", LOWER "_0123456789:"};
 
-    for (size_t i = 0; i < ARRAY_LEN(system_events); i++)
-        json_array_append_new(exclusions, json_string(system_events[i]));
-    return json_pack("{s:s,s:o}", "name", "*", "exclusions", exclusions);
+    for (int length = 0; avoided[length]; length++)
+        for (const char *letter = next[length]; *letter; letter++)
+            if (*letter != avoided[length])
+                add(rules,
+                    json_pack("{s:o}", "name", json_sprintf("%.*s%c*", length, avoided, *letter)));
+    add(rules, json_pack("{s:s}", "name", "lttng_ust_trace*")); /* tracef() and tracelog() */
 }
 
 /* The rules share a channel, which records an event once however many of them match it. */
@@ -47,8 +52,12 @@ json_t *rules_of_plugins(const char *only)
     for (const struct pipeline_ops *const *ops = pipeline_table(); *ops; ops++) {
         if (only && *only && strcmp(only, (*ops)->name) != 0)
             continue;
-        for (const char *const *pattern = (*ops)->events; pattern && *pattern; pattern++)
-            add(rules, strcmp(*pattern, "*") ? json_pack("{s:s}", "name", *pattern) : catch_all());
+        for (const char *const *pattern = (*ops)->events; pattern && *pattern; pattern++) {
+            if (strcmp(*pattern, "*") == 0)
+                add_catch_all(rules);
+            else
+                add(rules, json_pack("{s:s}", "name", *pattern));
+        }
     }
     return rules;
 }

@@ -95,3 +95,11 @@ def test_an_ordinary_user_needs_no_rights(ending):
             assert tracing.frames(pipetop.finish()) == 25
         pipetop.process.kill()
         harness.wait_for(lambda: is_clean(names, **options), "everything to be removed")
+
+
+def test_listing_pipetops_own_session_does_not_crash_the_daemon():
+    script = ("name=$(lttng list | sed -n 's/^ *1) \\([^ ]*\\).*/\\1/p'); "
+              'lttng list "$name" && lttng --no-sessiond list')
+    done = harness.run("--report", "--", "sh", "-c", script)
+    assert done.returncode == 0 and "pipetop:*" in done.stdout, done.stderr
+    assert "tracing:" not in done.stdout
