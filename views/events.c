@@ -173,9 +173,9 @@ static void draw_rows(const struct events *view, const struct model *model, stru
         if (model_elapsed(model, line.event.time_ns) >= 1000 * SECOND)
             widths.time = 13;
     }
-    /* From all kinds that are flowing, so that the column does not jump as events pass. */
+    /* From all kinds that recur, so that the column does not jump as events pass. */
     for (size_t i = 0; i < model->class_count && widths.name < area.width / 3; i++)
-        if (model->classes[i]->rate > 0)
+        if (model->classes[i]->count > model->processes.count)
             widths.name = MAX(widths.name, canvas_text_width(model->classes[i]->name));
     widths.name = MIN(widths.name, area.width / 3);
     area_printf(heading, 2, 0, STYLE_BOLD, "%*s %-*s %-*s FIELDS", widths.time, "SECONDS",
