@@ -210,6 +210,18 @@ static bool is_awaited(const struct span *span)
     return false;
 }
 
+/* The oldest spans have long left the cache; fetch what the next eviction will touch. */
+static void prefetch_eviction(const struct span *oldest)
+{
+    if (!oldest || !oldest->next)
+        return;
+    __builtin_prefetch(oldest->index_link);
+    __builtin_prefetch(oldest->inputs);
+    __builtin_prefetch(oldest->next);
+    __builtin_prefetch(&oldest->next->prev);
+    __builtin_prefetch(&oldest->next->references);
+}
+
 void store_close(struct engine *engine, struct span *span, enum span_state state)
 {
     struct stage *stage = span->stage;
@@ -227,6 +239,7 @@ void store_close(struct engine *engine, struct span *span, enum span_state state
          old && kept > keep && (kept > KEEP_SPANS_LAGGING || !is_awaited(old)); old = old->next)
         kept--;
     evict_down_to(engine, &stage->ended, kept);
+    prefetch_eviction(stage->ended.oldest);
 }
 
 /* Gives up the older half of the largest hoard kept for a consumer that may never come. */
