@@ -1,6 +1,6 @@
 """Replay beside babeltrace2 and its Python bindings; how it scales; its memory.
 
-REPLAY_EVENTS=500000 makes a quick trial.
+PIPETOP_BENCH_EVENTS=500000 makes a quick trial.
 """
 
 import json
@@ -15,7 +15,7 @@ from pathlib import Path
 import figures
 import harness
 
-EVENTS = int(os.environ.get("REPLAY_EVENTS", 5_000_000))
+EVENTS = int(os.environ.get("PIPETOP_BENCH_EVENTS", 5_000_000))
 CPUS = sorted(os.sched_getaffinity(0))[:2]
 MIB = 1 << 20
 
@@ -31,6 +31,7 @@ def record(folder, kind, events, streams, paths=1):
         program, provider = {"ros2": ("ros/nodes", "ros2"), "generic": ("counters", "acme")}[kind]
         harness.record(trace, [harness.PROGRAMS / program, "flood", events, streams],
                        events=f"{provider}:*")
+    os.sync()  # or the kernel would write the trace out during the first runs
     return trace
 
 
@@ -79,6 +80,15 @@ def against_decoding(kind, trace, streams):
                 f"{target}x", peer / seconds >= target)
 
 
+def second_core(trace):
+    """Virtual cores may share a real one, and then no program gains much from the second."""
+    decode = f"babeltrace2 -o dummy {trace}"
+    one, two = figures.medians(Timed(decode.split()),
+                               Timed(["sh", "-c", f"{decode} & {decode}; wait"]))
+    figures.row("What the second core is worth here", "",
+                f"{2 * one / two:.2f}x (two `babeltrace2` at once, against one)", "", None)
+
+
 def against_python(kind, whole, tenth):
     script = Timed([sys.executable, Path(__file__).with_name("replay_peer.py"), kind, tenth])
     long, short = Timed(replay(whole)), Timed(replay(tenth))
@@ -107,6 +117,7 @@ def main():
             against_decoding(kind, whole, 2)
             against_python(kind, whole, record(folder, kind, EVENTS // 10, 2))
     with tempfile.TemporaryDirectory() as folder:
+        second_core(record(folder, "native", EVENTS // 5, 2))
         trace = record(folder, "native", EVENTS, 2, paths=100)
         assert len(harness.report("--replay", trace)["paths"]) == 100
         peak = statistics.median(peak_memory(trace) for _ in range(figures.RUNS))

@@ -14,7 +14,7 @@ import figures
 import harness
 from terminal import Terminal
 
-SECONDS = int(os.environ.get("BENCH_SECONDS", 20))
+SECONDS = int(os.environ.get("PIPETOP_BENCH_SCREEN_SECONDS", 20))
 LOAD = harness.BUILD / "tests/bench/screen_load"
 
 

@@ -2,6 +2,7 @@
 #include "core/model/json.h"
 
 #include "core/base/alloc.h"
+#include "views/path.h"
 #include "views/report/report.h"
 
 enum { REPORT_FORMAT = 1 };
@@ -14,6 +15,12 @@ static json_t *count_json(uint64_t count)
 static json_t *number_or_null(uint64_t number)
 {
     return number ? count_json(number) : json_null();
+}
+
+/* A log tells of no drops, and of no frames in flight. */
+static json_t *count_unless(bool unknown, uint64_t count)
+{
+    return unknown ? json_null() : count_json(count);
 }
 
 static json_t *histogram_json(const struct histogram *histogram)
@@ -29,7 +36,7 @@ static json_t *histogram_json(const struct histogram *histogram)
     return buckets;
 }
 
-static json_t *path_json(const struct path *path)
+static json_t *path_json(const struct snapshot *snapshot, const struct path *path)
 {
     json_t *out = json_object();
     json_t *stages = json_array();
@@ -52,7 +59,8 @@ static json_t *path_json(const struct path *path)
     json_object_set_new(out, "caveat", json_from_text(path->caveat));
     json_object_set_new(out, "unmatched", count_json(path->unmatched));
     json_object_set_new(out, "matched_percent", json_from_metric(path_match_percent(path)));
-    json_object_set_new(out, "dropped", count_json(path->dropped));
+    json_object_set_new(out, "dropped",
+                        count_unless(path_is_logged(snapshot, path), path->dropped));
     json_object_set_new(out, "frames_per_second", json_from_metric(path->rate));
     json_object_set_new(out, "latency_ns", json_from_stats(&path->latency));
     json_object_set_new(out, "min_frame", number_or_null(path->min_frame));
@@ -73,9 +81,9 @@ static json_t *stage_json(const struct stage_figures *stage)
     json_object_set_new(out, "plugin", json_from_text(stage->plugin));
     json_object_set_new(out, "duration_ns", json_from_stats(&stage->duration));
     json_object_set_new(out, "wait_ns", json_from_stats(&stage->wait));
-    json_object_set_new(out, "dropped", count_json(stage->dropped));
+    json_object_set_new(out, "dropped", count_unless(stage_is_logged(stage), stage->dropped));
     json_object_set_new(out, "unmatched", count_json(stage->unmatched));
-    json_object_set_new(out, "in_flight", count_json(stage->in_flight));
+    json_object_set_new(out, "in_flight", count_unless(stage_is_logged(stage), stage->in_flight));
     return out;
 }
 
@@ -132,7 +140,7 @@ json_t *report_json(const struct report *report)
     json_t *array = add_array(out, "paths");
 
     for (size_t i = 0; i < snapshot->path_count; i++)
-        json_array_append_new(array, path_json(&snapshot->paths[i]));
+        json_array_append_new(array, path_json(snapshot, &snapshot->paths[i]));
     array = add_array(out, "stages");
     for (size_t i = 0; i < snapshot->stage_count; i++)
         json_array_append_new(array, stage_json(&snapshot->stages[i]));

@@ -5,6 +5,7 @@
 
 #include "core/base/alloc.h"
 #include "core/base/text.h"
+#include "views/path.h"
 #include "views/report/report.h"
 
 enum { NAME_COLUMN_MAX = 60, EVENT_ROWS_MAX = 20 };
@@ -72,7 +73,7 @@ static void print_breakdown(const struct path *path, FILE *out)
     }
 }
 
-static void print_path(const struct path *path, FILE *out)
+static void print_path(const struct snapshot *snapshot, const struct path *path, FILE *out)
 {
     fputs("\n", out);
     for (size_t i = 0; i < path->step_count; i++)
@@ -83,7 +84,10 @@ static void print_path(const struct path *path, FILE *out)
         fprintf(out, " at %.1f a second", path->rate.value);
     if (path->seen > path->latency.moments.count)
         fprintf(out, ", %" PRIu64 " skipped", path->seen - path->latency.moments.count);
-    fprintf(out, ", %" PRIu64 " unmatched, %" PRIu64 " dropped\n", path->unmatched, path->dropped);
+    fprintf(out, ", %" PRIu64 " unmatched", path->unmatched);
+    if (!path_is_logged(snapshot, path))
+        fprintf(out, ", %" PRIu64 " dropped", path->dropped);
+    fputs("\n", out);
 
     struct metric matched = path_match_percent(path);
 
@@ -112,10 +116,12 @@ static void print_stages(const struct snapshot *snapshot, FILE *out)
         struct stats stats = histogram_stats(&stage->duration);
         int32_t pid = stage->process ? stage->process->pid : 0;
 
-        fprintf(out, "%-*s %8s %8" PRIu64 " %7s %7s %7s %7s %7" PRIu64 "\n", width, stage->name,
+        fprintf(out, "%-*s %8s %8" PRIu64 " %7s %7s %7s %7s %7s\n", width, stage->name,
                 units_metric((struct metric){pid, pid != 0}, "").text, stats.count,
                 histogram_mean(&stage->duration).text, units_time(stats.p99).text,
-                units_time(stats.max).text, histogram_mean(&stage->wait).text, stage->dropped);
+                units_time(stats.max).text, histogram_mean(&stage->wait).text,
+                units_metric((struct metric){(double)stage->dropped, !stage_is_logged(stage)}, "")
+                    .text);
     }
 }
 
@@ -199,7 +205,7 @@ void report_text(const struct report *report, FILE *out)
         if (model->notes[i].kind == NOTE_FACT || empty)
             fprintf(out, "\nNote: %s\n", model->notes[i].text);
     for (size_t i = 0; i < snapshot->path_count; i++)
-        print_path(&snapshot->paths[i], out);
+        print_path(snapshot, &snapshot->paths[i], out);
     print_stages(snapshot, out);
     if (empty)
         print_events(model, out);
