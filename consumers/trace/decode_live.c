@@ -6,9 +6,11 @@
 
 /*
  * The protocol has no way to wait, so the viewer polls: about as often as the live timer flushes,
- * or for a while much more often when buffers fill sooner than that.
+ * or for a while much more often when buffers fill sooner than that. With few events, waking up is
+ * most of pipetop's cost, so it polls half as often.
  */
 enum { POLL_US = 45000, BUSY_POLL_US = 4000, BUSY_MESSAGES = 1000, BUSY_POLLS = 16 };
+enum { QUIET_POLL_US = 95000, QUIET_MESSAGES = 200 };
 
 struct viewer {
     struct encoder *encoder;
@@ -75,8 +77,8 @@ static void follow(void *context, bt_self_component_sink *sink)
         viewer->advanced = false;
         encoder_flush(viewer->encoder);
         busy_polls = since_poll >= BUSY_MESSAGES ? BUSY_POLLS : busy_polls - (busy_polls > 0);
+        usleep(busy_polls ? BUSY_POLL_US : since_poll < QUIET_MESSAGES ? QUIET_POLL_US : POLL_US);
         since_poll = 0;
-        usleep(busy_polls ? BUSY_POLL_US : POLL_US);
     }
     graph_take_error(viewer->err);
 }
