@@ -84,10 +84,8 @@ struct stage *engine_stage_on_thread(const struct engine *engine, const struct p
 struct span_ref engine_begin(struct engine *engine, struct stage *stage, uint64_t frame,
                              int64_t time_ns, int32_t tid);
 
-/* The newest span with that frame id that is kept, or that is still open. */
-struct span_ref engine_find(const struct stage *stage, uint64_t frame);
+/* The newest span with that frame id that is still open. */
 struct span_ref engine_find_open(const struct stage *stage, uint64_t frame);
-bool engine_is_kept(struct span_ref span);
 
 /*
  * A span's inputs are fixed when it ends, or when a span that consumes it does. Until then:

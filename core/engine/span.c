@@ -30,11 +30,6 @@ struct span_ref engine_begin(struct engine *engine, struct stage *stage, uint64_
     return ref_to(span);
 }
 
-struct span_ref engine_find(const struct stage *stage, uint64_t frame)
-{
-    return ref_to(stage ? store_newest(stage, frame) : NULL);
-}
-
 struct span_ref engine_find_open(const struct stage *stage, uint64_t frame)
 {
     if (!stage || !stage->open.newest)
@@ -47,11 +42,6 @@ struct span_ref engine_find_open(const struct stage *stage, uint64_t frame)
     for (size_t i = 0; span && span->state != SPAN_OPEN; i++)
         span = i < SAME_ID_SEARCH ? store_older(span) : NULL;
     return ref_to(span);
-}
-
-bool engine_is_kept(struct span_ref span)
-{
-    return span_of(span) != NULL;
 }
 
 static struct span *open_span_of(struct span_ref ref)

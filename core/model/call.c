@@ -214,19 +214,6 @@ const struct call **calls_by_total(const struct calls *calls, size_t *count)
     return sorted;
 }
 
-struct metric calls_device_ns(const struct calls *calls, const char *stage)
-{
-    struct metric total = {0};
-
-    for (size_t i = 0; i < calls->count; i++) {
-        const struct call_credit *credit = find_credit(calls->items[i], stage);
-
-        if (credit && call_is_on_device(calls->items[i]))
-            total = metric_of(total.value + credit->total_ns);
-    }
-    return total;
-}
-
 static const char *copy_name(struct names *names, const char *name)
 {
     const char *copy = name ? names_get(names, name) : NULL;

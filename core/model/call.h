@@ -97,9 +97,6 @@ char *call_launch_fit(const struct call_launch *launch, char *out, size_t size);
 /* The calls that have run, the largest total time first. The caller frees the array. */
 const struct call **calls_by_total(const struct calls *calls, size_t *count);
 
-/* The device's time on the kernels and transfers that a stage queued; unknown if it queued none. */
-struct metric calls_device_ns(const struct calls *calls, const char *stage);
-
 /* A copy to read, which outlives the model. Its names go in `names`. */
 void calls_copy(struct calls *out, struct names *names, const struct calls *calls);
 
