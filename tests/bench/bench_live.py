@@ -162,15 +162,17 @@ def bench_memory():
     with Terminal("--", CHATTER, "-r", 25_000) as screen:
         screen.wait("a-out")
         discard_output(SECONDS / 4, screen)
-        early = total(pipetops(), "smaps_rollup", "Pss") / 1024
+        # Growth goes by private memory: PSS moves as other processes share the same libraries.
+        early = total(pipetops(), "smaps_rollup", "Anonymous") / 1024
         discard_output(SECONDS * 3 / 4, screen)
+        growth = total(pipetops(), "smaps_rollup", "Anonymous") / 1024 - early
         late = total(pipetops(), "smaps_rollup", "Pss") / 1024
         buffers = sum(path.stat().st_blocks * 512 for path in tracing.buffers()) / MIB
         ring = sum(path.stat().st_size for name in tracing.private_sessions()
                    for folder in tracing.folders_of(name) for path in folder.rglob("*")) / MIB
     figures.row(f"Memory of pipetop's processes (PSS), {SECONDS:g} s at 100,000 events/s",
-                f"{late:.1f} MiB, {late - early:+.1f} since {SECONDS / 4:g} s", "",
-                "under 64 MiB, no growth", late < 64 and late - early < 1)
+                f"{late:.1f} MiB, {growth:+.1f} since {SECONDS / 4:g} s", "",
+                "under 64 MiB, no growth", late < 64 and growth < 1)
     figures.row("LTTng's memory in the same run",
                 f"{buffers:.1f} MiB of buffers, {ring:.1f} MiB in the relay daemon's files", "", "",
                 None)
