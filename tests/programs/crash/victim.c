@@ -1,5 +1,6 @@
 /* victim HOW [UNTIL]: runs a small pipeline (see warm_up()), holds three frames, and does HOW. */
 #include <pthread.h>
+#include <semaphore.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdio.h>
@@ -70,18 +71,22 @@ static void kill_self(void)
     raise(SIGKILL);
 }
 
-static void *work(void *unused)
+static void *work(void *created)
 {
     pthread_setname_np(pthread_self(), "worker");
+    sem_wait(created);
     write_nowhere();
-    return unused;
+    return NULL;
 }
 
 KEPT static void wait_for_worker(void)
 {
     pthread_t thread;
+    sem_t created; /* a thread that is still inside clone() cannot be unwound */
 
-    pthread_create(&thread, NULL, work, NULL);
+    sem_init(&created, 0, 0);
+    pthread_create(&thread, NULL, work, &created);
+    sem_post(&created);
     pthread_join(thread, NULL);
 }
 
