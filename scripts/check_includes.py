@@ -41,7 +41,7 @@ def fault(name: str, header: str, own: bool) -> str | None:
     if own:
         folder = max((key for key in FOLDERS if name.startswith(key)), key=len)
         if not header.startswith((folder, *FOLDERS[folder])):
-            return f"{folder} may include only itself and {', '.join(FOLDERS[folder]) or 'no other'}"
+            return f"{folder} may include only {', '.join((folder, *FOLDERS[folder]))}"
         if header.endswith("/internal.h") and Path(header).parent not in Path(name).parents:
             return "that header is private to its folder"
         return None
